@@ -7,7 +7,7 @@ import statistics
 
 import gymnasium
 
-from zoo.engine.env_registry import register
+from zoo.engine.envs.registry import register
 
 EPISODES = 100
 

@@ -11,7 +11,7 @@ from zoo.store.models import check_model
 from zoo.workflows.load import load
 
 if TYPE_CHECKING:
-    from zoo.engine.agent import Agent
+    from zoo.engine.inference.agent import Agent
 
 
 class _Model:
@@ -22,7 +22,7 @@ class _Model:
         return self.agent
 
     def predict(self, data: Any, params: Mapping[str, Any] | None = None) -> Any:
-        from zoo.engine.requests import answer, has_memory
+        from zoo.engine.inference.requests import answer, has_memory
 
         if not has_memory(self.agent):
             return answer(self.agent, data).actions

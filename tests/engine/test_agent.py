@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 import zoo
 from tests.support.agents import stored_agent, train
 from zoo.engine import spaces
-from zoo.engine.envs import wrap
+from zoo.engine.envs.factory import wrap
 
 HER = {"learning_starts": 110, "buffer_size": 500}
 LSTM = {"n_envs": 1, "n_steps": 32, "batch_size": 32, "n_epochs": 1}

@@ -3,8 +3,8 @@
 import pytest
 
 import zoo
-from zoo.engine.env_registry import register
-from zoo.engine.learner import build_learner
+from zoo.engine.envs.registry import register
+from zoo.engine.training.learner import build_learner
 from zoo.spec.algorithms import ALGORITHMS
 from zoo.spec.resolve import TrainRequest, resolve, runnable_env
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from zoo import wrappers
-from zoo.engine.env_registry import register
+from zoo.engine.envs.registry import register
 
 
 class Counter(gym.Env):

@@ -38,7 +38,7 @@ class Saves(logging.Handler):
 def main():
     with numerics.process_is_ours():
         numerics.activate(numerics.choose_numerics(None))
-    from zoo.engine.run_state import SECONDS_BETWEEN_SNAPSHOTS, seconds_until_next_snapshot
+    from zoo.engine.training.run_state import SECONDS_BETWEEN_SNAPSHOTS, seconds_until_next_snapshot
 
     log = logging.getLogger("zoo")
     log.setLevel(logging.DEBUG)

@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import zoo
 from tests.support.agents import TINY, train
 from tests.support.batches import outcomes, tune
-from zoo.engine.envs import open_envs
+from zoo.engine.envs.factory import open_envs
 from zoo.spec.resolve import TrainRequest, resolve
 
 OWN = "tests.support.own_envs"

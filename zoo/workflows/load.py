@@ -13,7 +13,7 @@ from zoo.spec.resolve import check_device
 from zoo.workflows.locate import locate
 
 if TYPE_CHECKING:
-    from zoo.engine.agent import Agent
+    from zoo.engine.inference.agent import Agent
 
 
 def load(
@@ -39,6 +39,6 @@ def load(
         ref = DescribedZip(os.fspath(ref), vecnormalize=os.fspath(vecnormalize))
     checked = check_agent(locate(ref, which, gate=options, env=env).folder, options)
 
-    from zoo.engine.loading import load_agent
+    from zoo.engine.inference.loading import load_agent
 
     return load_agent(checked, check_device(device))

@@ -16,7 +16,7 @@ from zoo.spec.workspace import Workspace
 from zoo.workflows.train import checked_request, config_name
 
 if TYPE_CHECKING:
-    from zoo.engine.ready_model import ReadyModel
+    from zoo.engine.training.ready_model import ReadyModel
 
 log = logging.getLogger("zoo")
 
@@ -52,8 +52,8 @@ def make_model(
         device=device,
     )
 
-    from zoo.engine.env_registry import register
-    from zoo.engine.ready_model import ready_model
+    from zoo.engine.envs.registry import register
+    from zoo.engine.training.ready_model import ready_model
     from zoo.workflows.jobs.training import with_config_as_package
 
     request = with_config_as_package(request)

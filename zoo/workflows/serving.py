@@ -14,11 +14,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from zoo.engine import spaces
-from zoo.engine.requests import MAX_BATCH, answer, has_memory
+from zoo.engine.inference.requests import MAX_BATCH, answer, has_memory
 from zoo.errors import BadInput
 
 if TYPE_CHECKING:
-    from zoo.engine.agent import Agent
+    from zoo.engine.inference.agent import Agent
 
 MAX_BODY_BYTES = 16 * 2**20
 _BODY_SECONDS = 30

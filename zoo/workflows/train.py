@@ -183,7 +183,7 @@ def _check_env_before_any_build(request: TrainRequest, placement: Placement) -> 
         is_plain_id and not is_python_config(request.conf_file) and not family_of_id(request.env)
     )
     if placement.runtime != "host" and in_doubt and importlib.util.find_spec("ale_py"):
-        from zoo.engine.env_registry import register
+        from zoo.engine.envs.registry import register
 
         register(request.env, ())
 

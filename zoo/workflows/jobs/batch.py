@@ -36,9 +36,9 @@ def train(order: training.TrainOrder, emit: Emit) -> dict[str, Any]:
 
 def describe(order: training.TrainOrder, emit: Emit) -> dict[str, Any]:
     """The values that a request trains with, once its env and its model have been built."""
-    from zoo.engine.env_registry import is_registered_by, register
-    from zoo.engine.learner import build_learner
+    from zoo.engine.envs.registry import is_registered_by, register
     from zoo.engine.models import stock_class
+    from zoo.engine.training.learner import build_learner
 
     request, packages = order.request, list(order.request.gym_packages)
     config = request.conf_file

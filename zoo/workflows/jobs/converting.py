@@ -58,8 +58,8 @@ def import_sources(order: ImportOrder, emit: Emit) -> dict[str, Any]:
 def export(order: ExportOrder, emit: Emit) -> dict[str, Any]:
     checked, folder = check_agent(Path(order.agent), order.gate), Path(order.folder)
     import_libraries()
-    from zoo.engine import exporting, onnx_graph
-    from zoo.engine.loading import load_agent
+    from zoo.engine.inference import exporting, onnx_graph
+    from zoo.engine.inference.loading import load_agent
 
     agent = load_agent(checked)
     if order.kind == "onnx":
@@ -101,8 +101,8 @@ def _convert(source: Source, place: str, identity: str, folder: Path, order: Imp
     foreign = read_agent(source, files, order.hints, order.gate)
     import_libraries()
     from zoo.engine.devices import generators_kept
-    from zoo.engine.importing import build_foreign
-    from zoo.engine.saving import save_agent
+    from zoo.engine.inference.importing import build_foreign
+    from zoo.engine.inference.saving import save_agent
 
     with generators_kept():
         agent = build_foreign(foreign)

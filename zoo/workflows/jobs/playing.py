@@ -57,9 +57,9 @@ def play_watched(
     checked = check_agent(Path(order.agent), order.gate)
     import_libraries()
 
-    from zoo.engine import evaluate
     from zoo.engine.devices import repeatable_arithmetic
-    from zoo.engine.loading import load_agent
+    from zoo.engine.inference import evaluate
+    from zoo.engine.inference.loading import load_agent
 
     saved = checked.manifest.spec
     spec = for_evaluation(
@@ -111,9 +111,12 @@ def play_watched(
 
 
 def check_env(order: TrainRequest, emit: Emit) -> dict[str, Any]:
-    from zoo.engine import envs
-    from zoo.engine.env_registry import register
+    from zoo.engine.envs import factory
+    from zoo.engine.envs.registry import register
     from zoo.engine.resume import env_check
 
     spec, _ = resolve(order, register(runnable_env(order.env), order.gym_packages))
-    return {"env": spec.env, **dataclasses.asdict(env_check.check_env(lambda: envs.make_env(spec)))}
+    return {
+        "env": spec.env,
+        **dataclasses.asdict(env_check.check_env(lambda: factory.make_env(spec))),
+    }

@@ -36,7 +36,7 @@ from zoo.workflows.jobs.events import Advanced, Emit, Started
 from zoo.workflows.jobs.resumable import check_resumable
 
 if TYPE_CHECKING:
-    from zoo.engine.learner import Learner
+    from zoo.engine.training.learner import Learner
 
 _SECONDS_BETWEEN_COMPARISONS = 10.0
 
@@ -76,7 +76,7 @@ class _Parted(Exception):
 
 
 def train(order: TrainOrder, emit: Emit) -> dict[str, Any]:
-    from zoo.engine.env_registry import register
+    from zoo.engine.envs.registry import register
 
     request, root = with_config_as_package(order.request), Path(order.folder)
     spec, notices = resolve(request, register(runnable_env(request.env), request.gym_packages))
@@ -108,8 +108,8 @@ def resume(order: ResumeOrder, emit: Emit) -> dict[str, Any]:
 
 def repeat(order: RepeatOrder, emit: Emit) -> dict[str, Any]:
     import_libraries()
-    from zoo.engine.stop_request import StopRequest
-    from zoo.engine.train import Controls, train
+    from zoo.engine.training.loop import Controls, train
+    from zoo.engine.training.stop_request import StopRequest
 
     recorded = RunFolder(Path(order.recorded_run)).read_trail() if order.recorded_run else b""
     parent = _checked_parent(order.spec, Path(order.parent) if order.parent else None, order)
@@ -157,8 +157,8 @@ def _resume(run: RunFolder, order: Order, emit: Emit) -> dict[str, Any]:
 
 
 def _train(learner: Learner, run: RunFolder, order: Order, emit: Emit) -> dict[str, Any]:
-    from zoo.engine.stop_request import StopRequest
-    from zoo.engine.train import Controls, train
+    from zoo.engine.training.loop import Controls, train
+    from zoo.engine.training.stop_request import StopRequest
 
     controls = Controls(
         StopRequest(),
@@ -188,8 +188,8 @@ def _learner(
 ) -> Iterator[tuple[Learner, Provenance]]:
     import_libraries()
     from zoo.engine.devices import gpu_name
-    from zoo.engine.env_registry import register
-    from zoo.engine.learner import build_learner, start_from
+    from zoo.engine.envs.registry import register
+    from zoo.engine.training.learner import build_learner, start_from
 
     with build_learner(spec) as learner:
         if parent:
@@ -213,7 +213,7 @@ def _learner(
 
 def with_config_as_package(request: TrainRequest) -> TrainRequest:
     """A Python config that registers the env is needed wherever that env is built again."""
-    from zoo.engine.env_registry import is_registered_by
+    from zoo.engine.envs.registry import is_registered_by
 
     config = request.conf_file
     if not (config and is_python_config(config) and is_registered_by(config, request.env)):

@@ -14,7 +14,7 @@ import msgspec
 
 from zoo.agent.provenance import Runtime
 from zoo.agent.run_folder import RunFolder
-from zoo.engine.stop_request import StopRequest
+from zoo.engine.training.stop_request import StopRequest
 from zoo.errors import Interrupted, ZooError
 from zoo.runtime.describe import describe_runtime
 from zoo.runtime.numerics import choose_numerics

@@ -18,11 +18,11 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from zoo.agent.gate import CheckedAgent
 from zoo.agent.manifest import POLICY, STATISTICS, tensor_digest
 from zoo.engine import spaces
-from zoo.engine.agent import Agent
 from zoo.engine.devices import generators_kept, settle_device
-from zoo.engine.envs import wrap
+from zoo.engine.envs.factory import wrap
+from zoo.engine.inference.agent import Agent
+from zoo.engine.inference.probe import TOLERANCE, probe_error
 from zoo.engine.models import build_model, choose_engine
-from zoo.engine.probe import TOLERANCE, probe_error
 from zoo.errors import BadInput, GateRefused, is_in_users_code
 from zoo.spec.algorithms import algorithm
 from zoo.spec.components import split_at_agent

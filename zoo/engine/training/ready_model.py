@@ -10,10 +10,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.engine.devices import settle_device
-from zoo.engine.envs import new_envs, wrap
-from zoo.engine.learner import build_callback, wrap_for_policy
-from zoo.engine.memory import check_replay_buffer_fits
+from zoo.engine.envs.factory import new_envs, wrap
 from zoo.engine.models import build_model
+from zoo.engine.training.learner import build_callback, wrap_for_policy
+from zoo.engine.training.memory import check_replay_buffer_fits
 from zoo.spec.components import split_at_agent
 from zoo.spec.run_spec import RunSpec
 

@@ -24,7 +24,7 @@ from stable_baselines3.common.vec_env import (
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from zoo.engine.building import blamed_on, real_values
-from zoo.engine.gymnasium_vectors import ONLY_RESETS, FromGymnasium
+from zoo.engine.envs.gymnasium_vectors import ONLY_RESETS, FromGymnasium
 from zoo.errors import BadInput
 from zoo.spec.run_spec import RunSpec
 from zoo.spec.user_code import import_module

@@ -12,11 +12,11 @@ import numpy as np
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecEnv
 
-from zoo.engine.agent import Agent
 from zoo.engine.devices import generators_kept
-from zoo.engine.env_registry import register
-from zoo.engine.envs import SEEDS, open_envs
-from zoo.engine.loading import check_spaces
+from zoo.engine.envs.factory import SEEDS, open_envs
+from zoo.engine.envs.registry import register
+from zoo.engine.inference.agent import Agent
+from zoo.engine.inference.loading import check_spaces
 from zoo.spec.run_spec import RunSpec
 
 

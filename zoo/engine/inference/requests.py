@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from zoo.engine.agent import Agent, Memory, as_batch
+from zoo.engine.inference.agent import Agent, Memory, as_batch
 from zoo.engine.spaces import Space, layout
 from zoo.errors import BadInput
 

@@ -22,10 +22,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
 
-from zoo.engine import vector_envs
 from zoo.engine.building import blamed_on, build, real_values
-from zoo.engine.env_registry import register
-from zoo.engine.env_workers import in_workers
+from zoo.engine.envs import vector_envs
+from zoo.engine.envs.registry import register
+from zoo.engine.envs.workers import in_workers
 from zoo.engine.fast.envs import LeanDummyVecEnv, LeanVecNormalize
 from zoo.engine.resume.simulators import StateAccess, restorable
 from zoo.engine.wrappers import Env, Step, Wrapper

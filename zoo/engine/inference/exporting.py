@@ -9,9 +9,9 @@ from stable_baselines3.common.running_mean_std import RunningMeanStd
 from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
-from zoo.engine.agent import Agent
 from zoo.engine.building import real_values
-from zoo.engine.loading import stand_in
+from zoo.engine.inference.agent import Agent
+from zoo.engine.inference.loading import stand_in
 from zoo.spec.algorithms import algorithm
 from zoo.spec.hyperparams import LINEAR
 from zoo.spec.names import VEC_NORMALIZE

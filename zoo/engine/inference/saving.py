@@ -13,9 +13,9 @@ import safetensors.numpy
 from zoo.agent import atomic
 from zoo.agent.manifest import MANIFEST, Manifest, Spaces, tensor_digest
 from zoo.agent.provenance import Provenance
-from zoo.engine.agent import Agent
 from zoo.engine.devices import generators_kept
-from zoo.engine.probe import record_probe
+from zoo.engine.inference.agent import Agent
+from zoo.engine.inference.probe import record_probe
 from zoo.engine.spaces import describe
 from zoo.errors import RunFailed
 from zoo.spec.masking import mask

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from zoo.agent.run_folder import TRAIL
 from zoo.agent.trail import ROW
-from zoo.engine.logs import Logs, MonitorFiles
+from zoo.engine.training.run_files import Logs, MonitorFiles
 from zoo.errors import RunFailed
 from zoo.spec.run_spec import RunSpec
 

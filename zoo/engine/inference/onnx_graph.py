@@ -18,7 +18,7 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, VecTransposeImage
 from torch import Tensor
 
-from zoo.engine.agent import Agent
+from zoo.engine.inference.agent import Agent
 from zoo.engine.spaces import Space
 from zoo.errors import BadInput
 

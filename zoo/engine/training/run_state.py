@@ -7,13 +7,13 @@ import time
 from zlib import crc32
 
 from zoo.agent.run_folder import RunFolder
-from zoo.engine.evaluations import Evaluations
-from zoo.engine.learner import Learner
-from zoo.engine.logs import MetricsFile
+from zoo.engine.inference.saving import require_finite
 from zoo.engine.resume import snapshots, training_state
 from zoo.engine.resume.attributes import capture_attributes, restore_attributes
 from zoo.engine.resume.trees import Tree
-from zoo.engine.saving import require_finite
+from zoo.engine.training.evaluations import Evaluations
+from zoo.engine.training.learner import Learner
+from zoo.engine.training.run_files import MetricsFile
 
 SECONDS_BETWEEN_SNAPSHOTS = 300.0
 _TRAINING_PER_SNAPSHOT = 60  # seconds trained for each one spent saving: under 2%

@@ -11,8 +11,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.agent.manifest import POLICY, STATISTICS, tensor_digest
-from zoo.engine import envs
-from zoo.engine.preprocessing import Batch, Preprocessing
+from zoo.engine.envs import factory
+from zoo.engine.inference.preprocessing import Batch, Preprocessing
 from zoo.engine.spaces import Space, layout
 from zoo.engine.wrappers import Env
 from zoo.errors import BadInput
@@ -66,7 +66,7 @@ class Agent:
 
     def make_env(self, **env_kwargs: Any) -> Env:
         """One env with the wrappers that the agent was trained behind."""
-        return envs.make_env(for_evaluation(self.spec, env_kwargs=to_plain(env_kwargs)))
+        return factory.make_env(for_evaluation(self.spec, env_kwargs=to_plain(env_kwargs)))
 
     def act(
         self, batch: Batch, state: Memory | None, starts: np.ndarray, deterministic: bool

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from zoo.agent import atomic
-from zoo.engine.evaluate import Episode
+from zoo.engine.inference.evaluate import Episode
 
 
 @dataclass

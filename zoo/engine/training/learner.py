@@ -14,21 +14,21 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.agent.gate import CheckedAgent
 from zoo.engine import devices
-from zoo.engine.agent import Agent
 from zoo.engine.building import blamed_on, build
-from zoo.engine.env_registry import register
-from zoo.engine.envs import open_envs, wrap
-from zoo.engine.evaluate import attached
-from zoo.engine.loading import check_spaces, copy_into, load_agent
-from zoo.engine.logs import Logs
-from zoo.engine.memory import check_replay_buffer_fits
+from zoo.engine.envs.factory import open_envs, wrap
+from zoo.engine.envs.registry import register
+from zoo.engine.envs.vector_envs import is_vector
+from zoo.engine.inference.agent import Agent
+from zoo.engine.inference.evaluate import attached
+from zoo.engine.inference.loading import check_spaces, copy_into, load_agent
+from zoo.engine.inference.preprocessing import needs_transposing
 from zoo.engine.models import build_model, choose_engine
-from zoo.engine.preprocessing import needs_transposing
-from zoo.engine.recorder import Recorder
 from zoo.engine.resume.buffers import restore_replay_buffer
 from zoo.engine.resume.snapshots import read_tree
 from zoo.engine.spaces import describe
-from zoo.engine.vector_envs import is_vector
+from zoo.engine.training.memory import check_replay_buffer_fits
+from zoo.engine.training.recorder import Recorder
+from zoo.engine.training.run_files import Logs
 from zoo.errors import BadInput
 from zoo.spec.algorithms import algorithm
 from zoo.spec.components import split_at_agent

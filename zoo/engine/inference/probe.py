@@ -10,8 +10,8 @@ import torch
 from gymnasium import spaces
 
 from zoo.agent.manifest import Probe
-from zoo.engine.agent import Agent
-from zoo.engine.preprocessing import Batch
+from zoo.engine.inference.agent import Agent
+from zoo.engine.inference.preprocessing import Batch
 from zoo.engine.spaces import Space
 
 OBSERVATIONS = 3

@@ -12,11 +12,11 @@ import numpy as np
 from gymnasium import spaces
 
 from zoo.agent.foreign.reading import ForeignAgent
-from zoo.engine.agent import Agent
 from zoo.engine.building import blamed_on
-from zoo.engine.envs import open_envs, wrap
-from zoo.engine.loading import blank_agent, set_tensors, stand_in
-from zoo.engine.preprocessing import needs_transposing
+from zoo.engine.envs.factory import open_envs, wrap
+from zoo.engine.inference.agent import Agent
+from zoo.engine.inference.loading import blank_agent, set_tensors, stand_in
+from zoo.engine.inference.preprocessing import needs_transposing
 from zoo.engine.spaces import Space, layout, rebuild
 from zoo.errors import BadInput
 from zoo.spec.components import components, split_at_agent

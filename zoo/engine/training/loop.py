@@ -20,15 +20,15 @@ from zoo.agent import atomic, trail
 from zoo.agent.manifest import AgentKind, LoggedScore, Manifest
 from zoo.agent.progress import Progress
 from zoo.agent.run_folder import RunFolder
-from zoo.engine.evaluate import play
-from zoo.engine.learner import Learner
-from zoo.engine.loggers import make_logger, pace_logging
-from zoo.engine.logs import cut_back
+from zoo.engine.inference.evaluate import play
+from zoo.engine.inference.saving import save_agent
 from zoo.engine.resume import snapshots, training_state
 from zoo.engine.resume.buffers import capture_replay_buffer
-from zoo.engine.run_state import RunState
-from zoo.engine.saving import save_agent
-from zoo.engine.stop_request import StopRequest
+from zoo.engine.training.learner import Learner
+from zoo.engine.training.run_files import cut_back
+from zoo.engine.training.run_state import RunState
+from zoo.engine.training.sb3_logger import make_logger, pace_logging
+from zoo.engine.training.stop_request import StopRequest
 from zoo.errors import Interrupted, RunFailed, ZooError
 from zoo.spec.evaluation import for_evaluation
 

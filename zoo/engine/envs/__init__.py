@@ -1,0 +1,1 @@
+"""Builds envs: ids, wrappers, worker processes and vector envs."""

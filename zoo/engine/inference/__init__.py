@@ -1,0 +1,1 @@
+"""Trained agents: saving, loading, acting, scoring, import and export."""

@@ -1,0 +1,1 @@
+"""Trains a spec into its run folder."""
