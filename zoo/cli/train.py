@@ -51,6 +51,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     how.add_argument("--engine", choices=("auto", "sb3", "fast"), default="auto")
     how.add_argument("--numerics", choices=("portable", "native"), help="(portable on x86-64)")
     how.add_argument("--device", default="auto", help="auto, cpu, cuda, cuda:N or mps (auto)")
+    how.add_argument(
+        "--allow-nondeterministic",
+        action="store_true",
+        help="on a GPU, allow operations that have no deterministic kernel (recorded in the spec)",
+    )
     how.add_argument("--num-threads", type=int, help="part of the spec (1 or 2, by the job)")
     resume.add_training_flags(how)
 

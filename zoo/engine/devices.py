@@ -38,21 +38,36 @@ def gpu_name(device: str) -> str | None:
 
 
 @contextmanager
-def repeatable_arithmetic(numerics: Numerics, threads: int, device: str) -> Iterator[None]:
-    if device.startswith("cuda"):
-        torch.use_deterministic_algorithms(True)
-        torch.backends.cudnn.benchmark = False
-        torch.backends.cudnn.allow_tf32 = False  # or a probe would not replay on a CPU
+def repeatable_arithmetic(
+    numerics: Numerics, threads: int, device: str, *, strict: bool = False
+) -> Iterator[None]:
+    """With `strict`, an operation that has no deterministic CUDA kernel fails, or else warns."""
     threads_before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
         with (
             threadpool_limits(threads, "blas"),
             exact_square_roots() if numerics == "portable" else nullcontext(),
+            _deterministic_kernels(strict) if device.startswith("cuda") else nullcontext(),
         ):
             yield
     finally:
         torch.set_num_threads(threads_before)
+
+
+@contextmanager
+def _deterministic_kernels(strict: bool) -> Iterator[None]:
+    mode_before = torch.get_deterministic_debug_mode()
+    # torch.use_deterministic_algorithms sets the same flag, but imports the compiler and Triton.
+    torch.set_deterministic_debug_mode("error" if strict else "warn")
+    try:
+        # With TF32, a probe would not replay on a CPU.
+        with torch.backends.cudnn.flags(
+            enabled=True, benchmark=False, deterministic=True, allow_tf32=False
+        ):
+            yield
+    finally:
+        torch.set_deterministic_debug_mode(mode_before)
 
 
 def fuse_optimisers(model: BaseAlgorithm, spec: RunSpec) -> None:

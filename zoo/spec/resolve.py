@@ -41,6 +41,8 @@ class TrainRequest(msgspec.Struct, frozen=True, kw_only=True):
     numerics: Numerics = "portable"
     threads: int | None = None
     device: str = "auto"
+    allow_nondeterministic: bool | msgspec.UnsetType = msgspec.UNSET
+    """Leave it unset rather than false: sweeps name folders by a hash of the request."""
     reporting: Reporting = Reporting()
 
 
@@ -119,6 +121,7 @@ def resolve(request: TrainRequest, family: Family | None) -> tuple[RunSpec, list
         numerics=request.numerics,
         threads=request.threads or default_threads(algo, policy, hyperparams),
         device=request.device,
+        allow_nondeterministic=request.allow_nondeterministic or msgspec.UNSET,
         reporting=request.reporting,
     )
     return check_limits(spec), notices

@@ -69,4 +69,6 @@ class RunSpec(msgspec.Struct, frozen=True, kw_only=True):
     numerics: Numerics = "portable"
     threads: int = 1
     device: str = "auto"
+    allow_nondeterministic: bool | msgspec.UnsetType = msgspec.UNSET
+    """True or unset. Unset is falsy and is not stored, so other specs keep their hashes."""
     reporting: Reporting = Reporting()

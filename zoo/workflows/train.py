@@ -64,6 +64,7 @@ def train(
     engine: Engine = "auto",
     numerics: Numerics | None = None,
     device: str = "auto",
+    allow_nondeterministic: bool = False,
     num_threads: int | None = None,
     runtime: str | None = None,
     image: str | None = None,
@@ -109,6 +110,7 @@ def train(
         parent=parent,
         engine=engine,
         numerics=numerics or "portable",
+        allow_nondeterministic=allow_nondeterministic,
         threads=num_threads if num_threads and num_threads > 0 else None,
         reporting={
             "eval_freq": eval_freq,

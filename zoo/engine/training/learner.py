@@ -60,7 +60,10 @@ def build_learner(spec: RunSpec) -> Iterator[Learner]:
         return recorders[0]
 
     with ExitStack() as stack:
-        stack.enter_context(devices.repeatable_arithmetic(spec.numerics, spec.threads, device))
+        strict = not spec.allow_nondeterministic
+        stack.enter_context(
+            devices.repeatable_arithmetic(spec.numerics, spec.threads, device, strict=strict)
+        )
         raw = stack.enter_context(open_envs(spec, record))
         describe(raw.observation_space), describe(raw.action_space)
         if raw.num_envs != spec.n_envs:

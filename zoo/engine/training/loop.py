@@ -34,6 +34,7 @@ from zoo.spec.evaluation import for_evaluation
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 _SECONDS_BETWEEN_STATUS_WRITES = 5.0
+_NO_DETERMINISTIC_KERNEL = " does not have a deterministic implementation"
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,13 @@ def _explain(error: BaseException, run: RunFolder, learner: Learner) -> BaseExce
         return RunFailed(
             f"Training diverged: the policy's output is not finite at step {step}. "
             "Lower the learning rate, or set normalize."
+        )
+    if isinstance(error, RuntimeError) and _NO_DETERMINISTIC_KERNEL in str(error):
+        operation = str(error).partition(_NO_DETERMINISTIC_KERNEL)[0]
+        return RunFailed(
+            f"{operation} has no deterministic kernel on {learner.spec.device}. Replace that "
+            "operation, use --device cpu, or add --allow-nondeterministic: the agent then records "
+            "that its digest may not repeat."
         )
     return error
 
