@@ -32,7 +32,7 @@ ENTRIES = st.fixed_dictionaries(
 
 def study_of(algo="ppo", env="Pendulum-v1", space=None, **fixed):
     request = TrainRequest(algo=algo, env=env, seed=0, hyperparams=to_plain(fixed))
-    values = find_entry(algo, env, None, is_atari=False).values | request.hyperparams
+    values = find_entry(algo, env, None, None).values | request.hyperparams
     built = build_space(request, values, *read_changes(algo, space))
     more = {"eval_freq": 1000, "eval_episodes": 1, "n_startup_trials": 3}
     return request, Settings(algo=algo, env=env, values=values, space=built, **more)

@@ -11,6 +11,7 @@ import msgspec
 
 from zoo.agent.provenance import Runtime
 from zoo.errors import GateRefused
+from zoo.spec.families import family_of_id
 from zoo.spec.run_spec import RunSpec
 from zoo.spec.yaml_files import MAX_DEPTH
 
@@ -67,6 +68,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     exact: bool = True
     """False when the run went on from a new episode, so that its spec will not give it again."""
     evaluation: LoggedScore | None = None
+    stochastic: bool | None = None
+    """Whether it samples its actions by default. Release 0.1 did not record this."""
     spec: RunSpec
     spaces: Spaces
     versions: dict[str, str]
@@ -77,6 +80,16 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     trail: dict[int, Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{12}$")]] = {}
     """A sample of the run's state hashes, so that the agent alone can be checked step by step."""
     origin: Origin | msgspec.UnsetType = msgspec.UNSET
+
+    def samples_actions(self) -> bool:
+        """The default of `predict`, known without the simulator or the user's code."""
+        if self.stochastic is not None:
+            return self.stochastic
+        family = family_of_id(self.spec.env.rpartition(":")[2])
+        if family is None or not family.stochastic:
+            return False
+        # A user's env may have an id like the family's. Training recorded the packages it used.
+        return bool(self.origin) or family.distributions[0] in self.versions
 
 
 def read_manifest(folder: Path) -> Manifest:

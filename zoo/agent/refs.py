@@ -11,7 +11,7 @@ from zoo.agent.foreign.sources import source_at
 from zoo.agent.manifest import MANIFEST, POLICY
 from zoo.agent.run_folder import RunFolder, folder_name, numbered_runs
 from zoo.errors import BadInput, GateRefused
-from zoo.spec.algorithms import ALGORITHMS, algorithm
+from zoo.spec.algorithms import ALGORITHMS, LEGACY_HER, algorithm
 from zoo.spec.workspace import Workspace
 
 Ref = str | os.PathLike[str]
@@ -71,7 +71,7 @@ def select_run(algo: str, env: str, folder: Ref | None = None, exp_id: int = 0) 
 
     In a `folder` that is given, RL Zoo's own runs count too.
     """
-    if not (folder and algo == "her"):  # RL Zoo once filed agents there
+    if not (folder and algo == LEGACY_HER):  # RL Zoo once filed agents there
         algorithm(algo)
     root = Path(folder).expanduser().absolute() if folder else Workspace.find().runs
     if exp_id < 0:

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 from zoo.results.published import scores_compare
 from zoo.results.runs import LoggedRun, flat
-from zoo.spec.algorithms import ALGORITHMS
+from zoo.spec.algorithms import title_of
 
-_ALGORITHM_NAMES = {"crossq": "CrossQ", "ppo_lstm": "PPO-LSTM", "qrdqn": "QR-DQN", "her": "HER"}
 _MOST_KEYS_IN_A_NAME = 3
 _LONGEST_VALUE = 24
 
@@ -63,8 +62,7 @@ def _family_names(runs: Sequence[LoggedRun]) -> list[str]:
         origins[run.label, run.algo].add(run.origin)
     names = []
     for run in runs:
-        name = _ALGORITHM_NAMES.get(run.algo, run.algo.upper() if run.algo in ALGORITHMS else None)
-        parts = [name or run.algo] if run.label is None or len(algos[run.label]) > 1 else []
+        parts = [title_of(run.algo)] if run.label is None or len(algos[run.label]) > 1 else []
         parts += [run.label or ""] + [run.origin] * (len(origins[run.label, run.algo]) > 1)
         names.append(", ".join(filter(None, parts)))
     return names

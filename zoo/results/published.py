@@ -7,11 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from zoo.spec.env_ids import successor
+from zoo.spec.env_ids import successor, successor_is_another_task
 from zoo.spec.yaml_files import read_yaml
-
-# Their successors have other pixels, physics or termination.
-_CHANGED_ENVS = ("CarRacing-", "Panda")
 
 
 class PublishedScore(msgspec.Struct, frozen=True):
@@ -44,6 +41,5 @@ def published_score(algo: str, env: str) -> PublishedScore | None:
 
 def scores_compare(published_env: str, env: str) -> bool:
     """Whether scores made here on `env` measure the task that `published_env` was."""
-    runs_as = successor(published_env)
-    has_changed = runs_as != published_env and published_env.startswith(_CHANGED_ENVS)
-    return runs_as == successor(env) and not has_changed
+    is_same_id = successor(published_env) == successor(env)
+    return is_same_id and not successor_is_another_task(published_env)

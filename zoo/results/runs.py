@@ -14,7 +14,7 @@ import msgspec
 from zoo.agent.foreign.settings import read_settings
 from zoo.agent.manifest import MANIFEST
 from zoo.agent.run_folder import RunFolder
-from zoo.spec.algorithms import ALGORITHMS
+from zoo.spec.algorithms import ALGORITHMS, is_algorithm_folder
 from zoo.spec.masking import mask
 
 MAX_DEPTH = 8
@@ -89,7 +89,7 @@ def own_run(folder: Path) -> LoggedRun:
         env=spec.env,
         monitors=_monitors(folder),
         seed=spec.seed,
-        n_envs=None if spec.algo == "ars" else spec.n_envs,
+        n_envs=spec.n_envs if _steps_envs_together(spec.algo) else None,
         frames_per_step=_frames_per_step(fields["env_wrappers"]),
         settings=mask(fields.pop("hyperparams") | {k: v for k, v in fields.items() if v}),
         circumstances=mask(circumstances),
@@ -146,7 +146,7 @@ def _describe(folder: Path, monitors: tuple[Path, ...]) -> LoggedRun:
         return replace(own_run(folder), monitors=monitors)
     above = folder.resolve().parent.name
     named = re.fullmatch(r"(.+)_\d+(_[0-9a-f-]{36})?", folder.resolve().name)
-    env = named[1] if named and above in (*ALGORITHMS, "her") else _env_in_header(monitors)
+    env = named[1] if named and is_algorithm_folder(above) else _env_in_header(monitors)
     bare = LoggedRun(folder, str(folder), "SB3", above or "run", env, monitors)
     config_file = next(folder.glob("*/config.yml"), None)
     return bare if config_file is None else _with_rl_zoo_settings(bare, config_file)
@@ -172,10 +172,14 @@ def _with_rl_zoo_settings(run: LoggedRun, config_file: Path) -> LoggedRun:
         algo=algo,
         env=str(args.get("env", run.env)),
         seed=seed if isinstance(seed, int) and seed >= 0 else None,
-        n_envs=n_envs if isinstance(n_envs, int) and algo != "ars" else None,
+        n_envs=n_envs if isinstance(n_envs, int) and _steps_envs_together(algo) else None,
         frames_per_step=_frames_per_step(wrappers),
         settings=mask(settings),
     )
+
+
+def _steps_envs_together(algo: str) -> bool:
+    return not (algo in ALGORITHMS and ALGORITHMS[algo].gradient_free)
 
 
 def _frames_per_step(wrappers: Mapping[str, Any]) -> int:

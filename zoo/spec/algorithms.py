@@ -1,10 +1,18 @@
-"""The twelve algorithms and the arguments that each takes, known without importing torch."""
+"""One record for each algorithm, readable without importing torch.
+
+No other module tests an algorithm's name. To add one, declare it here and add its catalogue file.
+Records refer to code and data by name, so `dataclasses.replace` makes one that inherits the rest.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from zoo.errors import BadInput, did_you_mean
+
+DEFAULT_ALGORITHM = "ppo"
+LEGACY_HER = "her"
+"""HER is a replay buffer, but old RL Zoo versions filed its agents as an algorithm's."""
 
 _POLICIES = ("MlpPolicy", "CnnPolicy", "MultiInputPolicy")
 _SDE = "use_sde sde_sample_freq"
@@ -25,11 +33,37 @@ _SOFT = f"{_CONTINUOUS} ent_coef target_entropy {_SDE} use_sde_at_warmup stats_w
 _SAC = f"{_SOFT} tau target_update_interval"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Algorithm:
+    name: str
+    """What `--algo` takes, and the name of its folder of runs."""
+    title: str
+    """Its name in plots and tables."""
     dotted_name: str
     own_arguments: str
+    """The constructor's arguments besides learning_rate and policy_kwargs, separated by spaces."""
     policies: tuple[str, ...] = _POLICIES
+    """The first is the default."""
+    catalogue: str = ""
+    """The stem of its catalogue and preset files. Defaults to `name`."""
+    search_space: str = ""
+    """Its section in the tuner's spaces.yaml. Defaults to `name`."""
+    fast_class: str | None = None
+    """The fast engine's subclass. Without one it always runs on stock SB3."""
+    log_interval: int = 1
+    """The default of its `learn`."""
+    rollout_method: str = "collect_rollouts"
+    """The method that `learn` calls once an iteration. State is saved just before it."""
+    gradient_free: bool = False
+    """It perturbs `model.weights`, one flat vector, and scores the candidates in a single env."""
+    zip_attributes: str = ""
+    """Attributes that identify its SB3 zips, which name no algorithm. The longest match wins."""
+    zip_values: tuple[tuple[str, float], ...] = ()
+    """Values that tell its zips from those of another algorithm with the same attributes."""
+
+    def __post_init__(self) -> None:
+        for key in ("catalogue", "search_space"):
+            object.__setattr__(self, key, getattr(self, key) or self.name)
 
     @property
     def arguments(self) -> frozenset[str]:
@@ -39,43 +73,145 @@ class Algorithm:
     def off_policy(self) -> bool:
         return "buffer_size" in self.arguments
 
+    @property
+    def off_policy_actor_critic(self) -> bool:
+        return "action_noise" in self.arguments
 
-ALGORITHMS = {
-    "a2c": Algorithm(
-        "stable_baselines3.A2C",
-        f"{_ON_POLICY} {_ROLLOUT_BUFFER} {_GRADIENT_TERMS} rms_prop_eps use_rms_prop",
+    @property
+    def recurrent(self) -> bool:
+        return "MlpLstmPolicy" in self.policies
+
+
+_RECORDS = (
+    Algorithm(
+        name="a2c",
+        title="A2C",
+        dotted_name="stable_baselines3.A2C",
+        own_arguments=f"{_ON_POLICY} {_ROLLOUT_BUFFER} {_GRADIENT_TERMS} rms_prop_eps use_rms_prop",
+        fast_class="zoo.engine.fast.a2c.FastA2C",
+        log_interval=100,
+        zip_attributes="vf_coef",
     ),
-    "ars": Algorithm(
-        "sb3_contrib.ARS",
-        "n_delta n_top delta_std zero_policy alive_bonus_offset n_eval_episodes stats_window_size",
-        ("MlpPolicy", "LinearPolicy"),
+    Algorithm(
+        name="ars",
+        title="ARS",
+        dotted_name="sb3_contrib.ARS",
+        own_arguments="n_delta n_top delta_std zero_policy alive_bonus_offset n_eval_episodes "
+        "stats_window_size",
+        policies=("MlpPolicy", "LinearPolicy"),
+        rollout_method="_do_one_update",
+        gradient_free=True,
+        zip_attributes="n_delta",
     ),
-    "crossq": Algorithm("sb3_contrib.CrossQ", f"{_SOFT} policy_delay", ("MlpPolicy",)),
-    "ddpg": Algorithm("stable_baselines3.DDPG", f"{_CONTINUOUS} tau"),
-    "dqn": Algorithm("stable_baselines3.DQN", _DQN),
-    "ppo": Algorithm("stable_baselines3.PPO", f"{_PPO} {_ROLLOUT_BUFFER}"),
-    "ppo_lstm": Algorithm(
-        "sb3_contrib.RecurrentPPO", _PPO, ("MlpLstmPolicy", "CnnLstmPolicy", "MultiInputLstmPolicy")
+    Algorithm(
+        name="crossq",
+        title="CrossQ",
+        dotted_name="sb3_contrib.CrossQ",
+        own_arguments=f"{_SOFT} policy_delay",
+        policies=("MlpPolicy",),
+        log_interval=4,
+        zip_attributes="target_entropy policy_delay",
     ),
-    "qrdqn": Algorithm("sb3_contrib.QRDQN", _DQN),
-    "sac": Algorithm("stable_baselines3.SAC", _SAC),
-    "td3": Algorithm(
-        "stable_baselines3.TD3",
-        f"{_CONTINUOUS} tau policy_delay target_policy_noise target_noise_clip stats_window_size",
+    Algorithm(
+        name="ddpg",
+        title="DDPG",
+        dotted_name="stable_baselines3.DDPG",
+        own_arguments=f"{_CONTINUOUS} tau",
+        fast_class="zoo.engine.fast.td3.FastDDPG",
+        log_interval=4,
+        zip_attributes="target_policy_noise",
+        zip_values=(("policy_delay", 1), ("target_noise_clip", 0)),  # TD3 without its additions
     ),
-    "tqc": Algorithm("sb3_contrib.TQC", f"{_SAC} top_quantiles_to_drop_per_net"),
-    "trpo": Algorithm(
-        "sb3_contrib.TRPO",
-        f"{_ON_POLICY} {_ROLLOUT_BUFFER} batch_size cg_max_steps cg_damping n_critic_updates "
-        "line_search_shrinking_factor line_search_max_iter target_kl sub_sampling_factor",
+    Algorithm(
+        name="dqn",
+        title="DQN",
+        dotted_name="stable_baselines3.DQN",
+        own_arguments=_DQN,
+        fast_class="zoo.engine.fast.dqn.FastDQN",
+        log_interval=4,
+        zip_attributes="exploration_fraction",
     ),
-}
+    Algorithm(
+        name="ppo",
+        title="PPO",
+        dotted_name="stable_baselines3.PPO",
+        own_arguments=f"{_PPO} {_ROLLOUT_BUFFER}",
+        fast_class="zoo.engine.fast.ppo.FastPPO",
+        zip_attributes="vf_coef clip_range",
+    ),
+    Algorithm(
+        name="ppo_lstm",
+        title="PPO-LSTM",
+        dotted_name="sb3_contrib.RecurrentPPO",
+        own_arguments=_PPO,
+        policies=("MlpLstmPolicy", "CnnLstmPolicy", "MultiInputLstmPolicy"),
+        zip_attributes="vf_coef clip_range",
+    ),
+    Algorithm(
+        name="qrdqn",
+        title="QR-DQN",
+        dotted_name="sb3_contrib.QRDQN",
+        own_arguments=_DQN,
+        log_interval=4,
+        zip_attributes="exploration_fraction n_quantiles",
+    ),
+    Algorithm(
+        name="sac",
+        title="SAC",
+        dotted_name="stable_baselines3.SAC",
+        own_arguments=_SAC,
+        fast_class="zoo.engine.fast.sac.FastSAC",
+        log_interval=4,
+        zip_attributes="target_entropy",
+    ),
+    Algorithm(
+        name="td3",
+        title="TD3",
+        dotted_name="stable_baselines3.TD3",
+        own_arguments=f"{_CONTINUOUS} tau policy_delay target_policy_noise target_noise_clip "
+        "stats_window_size",
+        fast_class="zoo.engine.fast.td3.FastTD3",
+        log_interval=4,
+        zip_attributes="target_policy_noise",
+    ),
+    Algorithm(
+        name="tqc",
+        title="TQC",
+        dotted_name="sb3_contrib.TQC",
+        own_arguments=f"{_SAC} top_quantiles_to_drop_per_net",
+        fast_class="zoo.engine.fast.tqc.FastTQC",
+        log_interval=4,
+        zip_attributes="target_entropy top_quantiles_to_drop_per_net",
+    ),
+    Algorithm(
+        name="trpo",
+        title="TRPO",
+        dotted_name="sb3_contrib.TRPO",
+        own_arguments=f"{_ON_POLICY} {_ROLLOUT_BUFFER} batch_size cg_max_steps cg_damping "
+        "n_critic_updates line_search_shrinking_factor line_search_max_iter target_kl "
+        "sub_sampling_factor",
+        zip_attributes="vf_coef cg_max_steps",
+    ),
+)
+ALGORITHMS = {record.name: record for record in _RECORDS}
+
+
+def is_algorithm_folder(name: str) -> bool:
+    """Whether sb3-zoo or RL Zoo keeps an algorithm's runs in a folder with this name."""
+    return name in ALGORITHMS or name == LEGACY_HER
+
+
+def title_of(name: str) -> str:
+    """The name to show. Other tools' runs may name an algorithm that has no record."""
+    if name in ALGORITHMS:
+        return ALGORITHMS[name].title
+    return name.upper() if name == LEGACY_HER else name
 
 
 def algorithm(name: str) -> Algorithm:
     if name in ALGORITHMS:
         return ALGORITHMS[name]
-    if name.lower() == "her":
+    if name.lower() == LEGACY_HER:
         raise BadInput(
             "HER is a replay buffer and not an algorithm. Use --algo tqc or sac, whose entries for "
             "goal envs have it, or give an off-policy algorithm "

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from zoo.errors import BadInput, did_you_mean
-from zoo.spec.algorithms import ALGORITHMS
+from zoo.spec.algorithms import ALGORITHMS, algorithm
 from zoo.spec.env_ids import successor, without_version
+from zoo.spec.families import FAMILIES, Family
 from zoo.spec.names import IN_CONFIG
 from zoo.spec.plain import Location, importable_name, to_plain
 from zoo.spec.user_code import python_config
@@ -17,7 +18,7 @@ from zoo.spec.workspace import Workspace
 from zoo.spec.yaml_files import read_yaml
 
 CATALOGUE = Path(__file__).with_name("catalogue")
-FALLBACKS = ("atari", "default")
+FALLBACKS = (*(family.catalogue_key for family in FAMILIES if family.catalogue_key), "default")
 PRESET = "preset:"
 """A config named `preset:cpu` is the catalogue's file `presets/cpu/<algo>.yaml`."""
 
@@ -43,8 +44,9 @@ def is_python_config(conf_file: str | None) -> bool:
 
 
 def catalogue_entries(algo: str) -> list[Entry]:
-    entries = read_yaml(CATALOGUE / f"{algo}.yaml")
-    return [_entry(f"catalogue:{algo}", key, values) for key, values in entries.items()]
+    name = algorithm(algo).catalogue
+    entries = read_yaml(CATALOGUE / f"{name}.yaml")
+    return [_entry(f"catalogue:{name}", key, values) for key, values in entries.items()]
 
 
 def catalogue_envs() -> set[str]:
@@ -59,23 +61,24 @@ def preset_config(preset: str | None, conf_file: str | None) -> str | None:
 
 
 def presets_for(algo: str, env: str) -> dict[str, Path]:
-    files = sorted(CATALOGUE.glob(f"presets/*/{algo}.yaml"))
+    files = sorted(CATALOGUE.glob(f"presets/*/{algorithm(algo).catalogue}.yaml"))
     return {f.parent.name: f for f in files if successor(env) in map(successor, read_yaml(f))}
 
 
-def find_entry(algo: str, env: str, conf_file: str | None, *, is_atari: bool) -> Entry:
-    source = conf_file or f"catalogue:{algo}"
+def find_entry(algo: str, env: str, conf_file: str | None, family: Family | None) -> Entry:
+    name = algorithm(algo).catalogue
+    source = conf_file or f"catalogue:{name}"
     if conf_file and is_python_config(conf_file):
         entries = python_config(conf_file)
     elif source.startswith(PRESET):
         entries = read_yaml(_preset_file(source.removeprefix(PRESET), algo, env))
     else:
         entries = read_yaml(
-            Workspace.find().root / conf_file if conf_file else CATALOGUE / f"{algo}.yaml"
+            Workspace.find().root / conf_file if conf_file else CATALOGUE / f"{name}.yaml"
         )
     if not isinstance(entries, Mapping):
         raise BadInput(f"{source} must map each env id to its values, as in '{env}: {{...}}'.")
-    key, notice = _choose_key([str(key) for key in entries], env, source, is_atari)
+    key, notice = _choose_key([str(key) for key in entries], env, source, family)
     if not isinstance(entries[key], Mapping):
         raise BadInput(f"The entry {key} of {source} is not a mapping. Indent its keys below it.")
     return _entry(source, key, entries[key], notice)
@@ -92,7 +95,9 @@ def _preset_file(name: str, algo: str, env: str) -> Path:
     return files[name]
 
 
-def _choose_key(keys: list[str], env: str, source: str, is_atari: bool) -> tuple[str, str | None]:
+def _choose_key(
+    keys: list[str], env: str, source: str, family: Family | None
+) -> tuple[str, str | None]:
     bare = env.rpartition(":")[2]
     for key in (env, bare, successor(bare), *keys):
         if key in keys and (key == env or successor(key) == successor(bare)):
@@ -101,8 +106,8 @@ def _choose_key(keys: list[str], env: str, source: str, is_atari: bool) -> tuple
     if other_versions:
         key = max(other_versions, key=lambda key: (len(key), key))
         return key, f"{source} has no entry for {env}: using the values for {key}."
-    if is_atari and "atari" in keys:
-        return "atari", None
+    if family and family.catalogue_key and family.catalogue_key in keys:
+        return family.catalogue_key, None
     if "default" in keys:
         return "default", f"{source} has no entry for {env}: using its untuned default entry."
     raise BadInput(

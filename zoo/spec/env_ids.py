@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 _MUJOCO = "Ant|HalfCheetah|Hopper|Humanoid(Standup)?|Inverted(Double)?Pendulum|Pusher|Reacher"
+_INCOMPARABLE = "so scores do not compare."
 
 # Each retired id goes to the nearest version that still runs. For MuJoCo that is v4, since v5
 # changes observations or friction. Fetch v3 has a wrong start pose.
@@ -13,11 +14,11 @@ _SUCCESSION = (
     (rf"({_MUJOCO}|Swimmer|Walker2d)-v[23]", 4, ""),
     (r"LunarLander(Continuous)?(NoVel)?-v2", 3, ""),
     (r"Pendulum-v0", 1, " It differs at the speed limit."),
-    (r"CarRacing-v[0-2]", 3, " Its pixels and termination differ, so scores do not compare."),
+    (r"CarRacing-v[0-2]", 3, f" Its pixels and termination differ, {_INCOMPARABLE}"),
     (
         r"Panda(Reach|Push|Slide|PickAndPlace|Stack|Flip)(Joints)?(Dense)?-v[0-2]",
         3,
-        " Its physics and termination differ, so scores do not compare.",
+        f" Its physics and termination differ, {_INCOMPARABLE}",
     ),
 )
 
@@ -39,6 +40,11 @@ def retirement_notice(env: str) -> str | None:
         if re.fullmatch(pattern, env):
             return f"{env} is retired and runs as {successor(env)}.{caveat}"
     return None
+
+
+def successor_is_another_task(env: str) -> bool:
+    """Whether `env` is retired, and scores on its successor do not compare with its own."""
+    return (retirement_notice(env) or "").endswith(_INCOMPARABLE)
 
 
 def why_gone(env: str) -> str | None:

@@ -80,10 +80,9 @@ def check_limits(spec: RunSpec) -> RunSpec:
 def resolve(request: TrainRequest, family: Family | None) -> tuple[RunSpec, list[str]]:
     """The spec, and what the user should be told about how it came to be."""
     algo = request.algo
-    off_policy = algorithm(algo).off_policy
+    record = algorithm(algo)
     env = runnable_env(request.env)
-    is_atari = family is not None and family.name == "Atari"
-    entry = find_entry(algo, request.env, request.conf_file, is_atari=is_atari)
+    entry = find_entry(algo, request.env, request.conf_file, family)
     notices = [*filter(None, [env_ids.retirement_notice(request.env)]), *entry.notices]
     on_a_cpu = not request.device.startswith(("cuda", "mps"))
     if on_a_cpu and not request.conf_file and "cpu" in presets_for(algo, env):
@@ -92,8 +91,10 @@ def resolve(request: TrainRequest, family: Family | None) -> tuple[RunSpec, list
     hyperparams = check_hyperparams(algo, {k: v for k, v in values.items() if k not in ZOO_KEYS})
     policy = _policy(algo, values.get("policy"))
     n_envs = integer(values.get("n_envs", 1), "n_envs", 1)
-    if algo == "ars" and n_envs > 1:
-        notices.append("ARS scores its candidates one after another, so it runs with n_envs 1.")
+    if record.gradient_free and n_envs > 1:
+        notices.append(
+            f"{record.title} scores its candidates one after another, so it runs with n_envs 1."
+        )
         n_envs = 1
     env_kwargs = values.get("env_kwargs") if request.env_kwargs is None else request.env_kwargs
     success = {"info_keywords": ["is_success"]} if family and family.reports_success else None
@@ -113,7 +114,7 @@ def resolve(request: TrainRequest, family: Family | None) -> tuple[RunSpec, list
         env_wrappers=components.components(values.get("env_wrapper"), "env_wrapper"),
         vec_env=request.vec_env,
         vec_env_wrappers=components.vec_env_wrappers(
-            values, hyperparams.get("gamma"), off_policy=off_policy
+            values, hyperparams.get("gamma"), off_policy=record.off_policy
         ),
         callbacks=components.components(values.get("callback"), "callback"),
         parent=request.parent,

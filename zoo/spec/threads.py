@@ -13,7 +13,7 @@ _WORTH_TWO_THREADS = 64 * 256 * 256
 def default_threads(algo: str, policy: str, hyperparams: dict[str, Any]) -> int:
     if "Cnn" in policy:
         return 2
-    off_policy_actor = algorithm(algo).off_policy and "dqn" not in algo
+    off_policy_actor = algorithm(algo).off_policy_actor_critic
     net_arch = (hyperparams.get("policy_kwargs") or {}).get("net_arch")
     width = _widest(net_arch) or (256 if off_policy_actor else 64)
     batch_size = hyperparams.get("batch_size", 256 if off_policy_actor else 64)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from zoo.runtime.numerics import choose_numerics
+from zoo.spec.algorithms import DEFAULT_ALGORITHM
 from zoo.spec.plain import to_plain
 from zoo.spec.resolve import TrainRequest
 from zoo.workflows.jobs import playing
@@ -22,7 +23,7 @@ def check_env(
 ) -> dict[str, Any]:
     """Try `env` behind the wrappers that PPO would train it with."""
     request = TrainRequest(
-        algo="ppo",
+        algo=DEFAULT_ALGORITHM,
         env=env,
         seed=0,
         env_kwargs=to_plain(env_kwargs, ("env_kwargs",)),

@@ -15,7 +15,7 @@ from zoo.agent.manifest import MANIFEST
 from zoo.agent.refs import Ref
 from zoo.agent.run_folder import folder_name
 from zoo.errors import BadInput, ZooError, did_you_mean
-from zoo.spec.algorithms import ALGORITHMS, algorithm
+from zoo.spec.algorithms import ALGORITHMS, LEGACY_HER, algorithm, is_algorithm_folder
 from zoo.spec.env_ids import successor
 from zoo.spec.hyperparams import ZOO_KEYS
 from zoo.spec.plain import to_plain
@@ -92,7 +92,7 @@ def import_agents(
 
 
 def _check(hints: Hints) -> None:
-    if hints.algo not in (None, "her"):
+    if hints.algo not in (None, LEGACY_HER):
         algorithm(hints.algo)
     known = {*ZOO_KEYS, *(key for each in ALGORITHMS.values() for key in each.arguments)}
     for key in hints.hyperparams.keys() - known:
@@ -127,7 +127,7 @@ def _tree(path: Path, name: str, hints: Hints, vecnormalize: Ref | None) -> list
 def _is_selected(source: Source, hints: Hints) -> bool:
     """In a tree, --algo and --env choose among the runs whose names say what they are."""
     filed_under = Path(source.path).parent.name
-    if hints.algo and filed_under in (*ALGORITHMS, "her") and filed_under != hints.algo:
+    if hints.algo and is_algorithm_folder(filed_under) and filed_under != hints.algo:
         return False
     if hints.env and source.named_env:
         return successor(source.named_env) == successor(folder_name(hints.env))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from zoo.agent.refs import Ref
+from zoo.spec.algorithms import DEFAULT_ALGORITHM
 from zoo.spec.config import preset_config
 from zoo.spec.plain import to_plain
 from zoo.spec.resolve import resolve, runnable_env
@@ -22,7 +23,7 @@ log = logging.getLogger("zoo")
 
 
 def make_model(
-    algo: str = "ppo",
+    algo: str = DEFAULT_ALGORITHM,
     env: str = "CartPole-v1",
     *,
     seed: int | None = None,

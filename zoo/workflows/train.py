@@ -21,7 +21,7 @@ from zoo.errors import BadInput
 from zoo.runtime.describe import describe_runtime
 from zoo.runtime.numerics import choose_numerics
 from zoo.runtime.sources import keep_sources
-from zoo.spec.algorithms import algorithm
+from zoo.spec.algorithms import DEFAULT_ALGORITHM, algorithm
 from zoo.spec.config import is_python_config, preset_config
 from zoo.spec.families import family_of_id
 from zoo.spec.plain import to_plain
@@ -36,7 +36,7 @@ from zoo.workflows.training_run import TrainResult, made_folder, run_training
 
 
 def train(
-    algo: str = "ppo",
+    algo: str = DEFAULT_ALGORITHM,
     env: str = "CartPole-v1",
     *,
     n_timesteps: int | None = None,

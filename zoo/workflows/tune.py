@@ -12,6 +12,7 @@ import msgspec
 
 from zoo.agent.refs import Ref
 from zoo.errors import BadInput
+from zoo.spec.algorithms import DEFAULT_ALGORITHM
 from zoo.spec.resolve import TrainRequest, within
 from zoo.workflows.jobs import batch
 from zoo.workflows.parallel.calls import Call, Chore
@@ -78,7 +79,7 @@ def tune(
         "n_startup_trials": within(n_startup_trials, "--n-startup-trials", 0, MAX_TRIALS),
     }
     search = converted(choices, Search, "tune")
-    request = make_request(algo or "ppo", env or "CartPole-v1", given, how)
+    request = make_request(algo or DEFAULT_ALGORITHM, env or "CartPole-v1", given, how)
     changes = read_changes(request.algo, search_space)
     most_runs = max(n_trials, (n_best + 1) * n_final_seeds)
     with open_site(how, [request], places.root, n_jobs=n_jobs, at_most=most_runs) as site:

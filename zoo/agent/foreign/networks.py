@@ -32,7 +32,7 @@ def modernise(algo: str, networks: Networks, notes: list[str]) -> None:
         kwargs.pop(key, None)
     if kwargs.pop("sde_net_arch", None) is not None:
         raise ValueError("it has a separate network for gSDE, which SB3 dropped in 1.7")
-    if algo == "ars":
+    if algorithm(algo).gradient_free:
         _number_the_linear_layer(weights, notes)
     elif algorithm(algo).off_policy:
         _keep_the_old_default_for_images(networks, notes)

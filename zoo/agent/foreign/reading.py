@@ -27,6 +27,7 @@ from zoo.spec import components
 from zoo.spec.algorithms import algorithm
 from zoo.spec.config import find_entry
 from zoo.spec.env_ids import retirement_notice, successor
+from zoo.spec.families import family_of_id
 from zoo.spec.hyperparams import mapping, parsed
 from zoo.spec.plain import OBJECT, to_plain
 from zoo.spec.resolve import MAX_ENVS, MAX_SEED, runnable_env
@@ -217,7 +218,7 @@ def _statistics(
 
 def _normalises(algo: str, env: str) -> bool:
     """Whether the catalogue normalises, which most zips cannot say of themselves."""
-    return bool(find_entry(algo, env, None, is_atari=False).values.get("normalize"))
+    return bool(find_entry(algo, env, None, family_of_id(env)).values.get("normalize"))
 
 
 def _goal_size(model: SavedModel, statistics: Statistics | None) -> int:

@@ -18,7 +18,6 @@ from zoo.spec.run_spec import RunSpec
 
 _OURS, _THEIRS = "zoo.wrappers.", "rl_zoo3.wrappers."
 _ONLY_OURS = ("zoo.wrappers.OldMissionCodes", "zoo.wrappers.PadObservation")
-_NOT_IMPORTED_BY_RL_ZOO = ("gymnasium_robotics",)
 
 
 class _Dumper(yaml.Dumper):
@@ -53,7 +52,7 @@ def settings_files(spec: RunSpec) -> dict[str, str]:
 
 def gym_packages(spec: RunSpec) -> list[str]:
     family = family_of_id(spec.env)
-    extra = [family.module] if family and family.module in _NOT_IMPORTED_BY_RL_ZOO else []
+    extra = [family.module] if family and not family.registered_by_rl_zoo else []
     return [*spec.gym_packages, *extra]
 
 

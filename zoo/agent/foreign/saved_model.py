@@ -14,22 +14,9 @@ from zoo.agent.foreign.archives import MAX_TEXT_BYTES, Archive
 from zoo.agent.foreign.arrays import read_tensors
 from zoo.agent.foreign.pickles import Name, describe_pickle
 from zoo.errors import BadInput
-from zoo.spec.algorithms import algorithm
+from zoo.spec.algorithms import ALGORITHMS, LEGACY_HER, Algorithm, algorithm
 
 _SERIALIZED = ":serialized:"
-# A zip does not name its algorithm. The first whose attributes it has is the one.
-_TELLING_ATTRIBUTES = (
-    ("ars", "n_delta"),
-    ("tqc", "top_quantiles_to_drop_per_net"),
-    ("qrdqn", "exploration_fraction n_quantiles"),
-    ("dqn", "exploration_fraction"),
-    ("td3", "target_policy_noise"),
-    ("crossq", "target_entropy policy_delay"),
-    ("sac", "target_entropy"),
-    ("trpo", "cg_max_steps"),
-    ("ppo", "clip_range"),
-    ("a2c", "vf_coef"),
-)
 _LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
 
 
@@ -67,23 +54,29 @@ class SavedModel:
         return read_tensors(self.archive.read(present[0])) if present else {}
 
     def algo(self, told: str | None) -> str:
-        found = next(
-            (algo for algo, keys in _TELLING_ATTRIBUTES if self.data.keys() >= set(keys.split())),
-            None,
-        )
+        """The algorithm that saved this zip. `told` is the user's or the folder's claim."""
+        found = max(filter(self._could_be, ALGORITHMS.values()), key=_specificity, default=None)
         policy = self.get("policy_class")
         if found is None or (isinstance(policy, Name) and ".maskable." in policy.module):
             raise BadInput(f"{self.path} is of an algorithm that sb3-zoo does not have.")
-        if found == "ppo" and any(key.startswith("lstm_actor.") for key in self.weights):
-            found = "ppo_lstm"
-        if found == "td3" and told in ("td3", "ddpg"):  # DDPG is TD3 with its tricks turned off
-            return told
-        if found == "td3" and not self.data.get("target_noise_clip"):
-            found = "ddpg" if self.data.get("policy_delay") == 1 else found
-        if told not in (None, found, "her"):
-            algorithm(told)
-            raise BadInput(f"{self.path} is a {found} agent, and not {told}. Pass --algo {found}.")
-        return found
+        if told is None or told == LEGACY_HER:
+            return found.name
+        claimed = algorithm(told)
+        if (claimed.zip_attributes, claimed.recurrent) != (found.zip_attributes, found.recurrent):
+            raise BadInput(
+                f"{self.path} is a {found.name} agent, and not {told}. Pass --algo {found.name}."
+            )
+        return told
+
+    def _could_be(self, record: Algorithm) -> bool:
+        attributes = set(record.zip_attributes.split())
+        has_lstm = any(key.startswith("lstm_actor.") for key in self.weights)
+        return (
+            bool(attributes)
+            and attributes <= self.data.keys()
+            and all((self.data.get(key) or 0) == value for key, value in record.zip_values)
+            and (has_lstm or not record.recurrent)
+        )
 
     def policy(self, algo: str) -> Any:
         """An alias such as MlpPolicy for the libraries' own, otherwise the class as described."""
@@ -91,4 +84,8 @@ class SavedModel:
         if not (isinstance(policy, Name) and policy.module.startswith(_LIBRARIES)):
             return policy
         kind = next((k for k in ("MultiInput", "Cnn", "Linear") if k in policy.name), "Mlp")
-        return f"{kind}{'Lstm' if algo == 'ppo_lstm' else ''}Policy"
+        return f"{kind}{'Lstm' if algorithm(algo).recurrent else ''}Policy"
+
+
+def _specificity(record: Algorithm) -> int:
+    return len(record.zip_attributes.split()) + len(record.zip_values) + record.recurrent

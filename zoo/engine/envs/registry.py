@@ -43,6 +43,12 @@ def register(env: str, packages: Iterable[str]) -> Family | None:
     return family
 
 
+def family_of_env(env: str) -> Family | None:
+    """As `register` answers, but imports nothing: an unregistered env is judged by its id."""
+    env_id = env.rpartition(":")[2]
+    return _family_of(gym.registry[env_id]) if env_id in gym.registry else family_of_id(env_id)
+
+
 def is_registered_by(package: str, env: str) -> bool:
     """Whether `env` is none of the installed families' own, and is there once `package` has run."""
     import_module(package)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-import importlib
+import pkgutil
 
 from stable_baselines3.common.base_class import BaseAlgorithm
+
+from zoo.spec.algorithms import algorithm
 
 
 def fast_class(algo: str) -> type[BaseAlgorithm]:
     """The subclass of SB3's `algo`, for a job in which `why_not_covered` finds nothing."""
-    module = importlib.import_module(f"zoo.engine.fast.{'td3' if algo == 'ddpg' else algo}")
-    return getattr(module, f"Fast{algo.upper()}")
+    name = algorithm(algo).fast_class
+    assert name is not None
+    return pkgutil.resolve_name(name)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import pkgutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +16,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.her import HerReplayBuffer
 from torch import nn
 
-ALGORITHMS = ("a2c", "ddpg", "dqn", "ppo", "sac", "td3", "tqc")
+from zoo.spec import algorithms
+
+ALGORITHMS = tuple(name for name, record in algorithms.ALGORITHMS.items() if record.fast_class)
 
 _POLICIES = ("MlpPolicy", "MultiInputPolicy")
 # Settings of a policy that may have any value, and those that must have one of a few.
@@ -98,8 +100,8 @@ def _uncovered_settings(settings: dict[str, Any]) -> Iterator[str]:
 
 
 def _policy_classes(algo: str) -> list[type]:
-    library = importlib.import_module("sb3_contrib" if algo == "tqc" else "stable_baselines3")
-    return [getattr(library, algo.upper()).policy_aliases[alias] for alias in _POLICIES]
+    aliases = pkgutil.resolve_name(algorithms.algorithm(algo).dotted_name).policy_aliases
+    return [aliases[alias] for alias in _POLICIES]
 
 
 def _is_plain(space: spaces.Space) -> bool:

@@ -12,12 +12,13 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.agent.manifest import POLICY, STATISTICS, tensor_digest
 from zoo.engine.envs import factory
+from zoo.engine.envs.registry import family_of_env
 from zoo.engine.inference.preprocessing import Batch, Preprocessing
 from zoo.engine.spaces import Space, layout
 from zoo.engine.wrappers import Env
 from zoo.errors import BadInput
 from zoo.spec.evaluation import for_evaluation
-from zoo.spec.families import family_of_id
+from zoo.spec.families import samples_actions
 from zoo.spec.plain import to_plain
 from zoo.spec.run_spec import RunSpec
 
@@ -35,6 +36,7 @@ class Agent:
     def __init__(self, spec: RunSpec, model: BaseAlgorithm, raw: VecEnv) -> None:
         assert model.env is not None
         self.spec = spec
+        self.stochastic = samples_actions(family_of_env(spec.env))
         self.model = model
         self.observation_space: Space = raw.observation_space
         self.action_space: Space = raw.action_space
@@ -59,8 +61,7 @@ class Agent:
         batch, size = as_batch(observation, self.observation_space)
         starts = np.broadcast_to(np.asarray(episode_start, bool), size or 1)
         if deterministic is None:
-            family = family_of_id(self.spec.env)
-            deterministic = not (family and family.stochastic)
+            deterministic = not self.stochastic
         actions, state = self.act(batch, state, starts, deterministic)
         return (actions[0] if size is None else actions), state
 

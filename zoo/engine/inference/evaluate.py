@@ -17,6 +17,7 @@ from zoo.engine.envs.factory import SEEDS, open_envs
 from zoo.engine.envs.registry import register
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.loading import check_spaces
+from zoo.spec.families import samples_actions
 from zoo.spec.run_spec import RunSpec
 
 
@@ -56,8 +57,7 @@ def play(
     Episode i starts from the seed `spec.seed + i`, however many envs play at once.
     """
     if deterministic is None:
-        family = register(spec.env, spec.gym_packages)
-        deterministic = not (family and family.stochastic)
+        deterministic = not samples_actions(register(spec.env, spec.gym_packages))
     played: list[Episode] = []
     with attached(agent, spec) as venv:
         made = itertools.count()

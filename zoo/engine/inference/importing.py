@@ -21,16 +21,10 @@ from zoo.engine.spaces import Space, layout, rebuild
 from zoo.errors import BadInput
 from zoo.spec.components import components, split_at_agent
 from zoo.spec.config import find_entry
-from zoo.spec.families import family_of_id
+from zoo.spec.families import Family, family_of_id
 from zoo.spec.names import VEC_FRAME_STACK, VEC_TRANSPOSE_IMAGE
 from zoo.spec.run_spec import Component, RunSpec
 
-_TIME_FEATURE = "sb3_contrib.common.wrappers.TimeFeatureWrapper"
-_MINIGRID_WRAPPERS = [
-    ["minigrid.wrappers.FlatObsWrapper"],
-    ["minigrid.wrappers.ImgObsWrapper"],
-    ["minigrid.wrappers.RGBImgPartialObsWrapper", "minigrid.wrappers.ImgObsWrapper"],
-]
 _NAME_WRAPPERS = (
     "Check --env, or name its wrappers, as in `zoo import -params env_wrapper:NAME frame_stack:4`."
 )
@@ -104,9 +98,9 @@ def _usual_wrappers(spec: RunSpec) -> Iterator[tuple[Component, ...]]:
     yield spec.env_wrappers
     if spec.env_wrappers:
         return
-    family = getattr(family_of_id(spec.env), "name", None)
-    entry = find_entry(spec.algo, spec.env, None, is_atari=family == "Atari")
-    others = _MINIGRID_WRAPPERS if family == "MiniGrid" else [_TIME_FEATURE]
+    family = family_of_id(spec.env)
+    entry = find_entry(spec.algo, spec.env, None, family)
+    others = map(list, (family or Family).usual_wrappers)
     for names in (entry.values.get("env_wrapper"), *others):
         yield components(names, "env_wrapper")
 

@@ -44,6 +44,7 @@ def load_agent(checked: CheckedAgent, device: str = "cpu", engine: Engine = "sb3
     with _refusing(checked), generators_kept():
         saved = (manifest.spaces.observation, manifest.spaces.action)
         agent = blank_agent(manifest.spec, stand_in(*map(spaces.rebuild, saved)), device, engine)
+        agent.stochastic = manifest.samples_actions()
         copy_into(agent, checked)
         if agent.preprocessing.normalizer is not None:
             agent.preprocessing.normalizer.training = False
@@ -89,7 +90,7 @@ def set_tensors(
     agent.model.policy.load_state_dict(weights)
     agent.preprocessing.load_statistics(tensors.get(STATISTICS, {}))
     model: Any = agent.model
-    if agent.spec.algo == "ars":  # it searches around a vector of its own
+    if algorithm(agent.spec.algo).gradient_free:
         model.weights = torch.nn.utils.parameters_to_vector(model.policy.parameters()).detach()
     if getattr(model, "log_ent_coef", None) is not None and "log_ent_coef" in scalars:
         model.log_ent_coef.data.fill_(scalars["log_ent_coef"])

@@ -41,6 +41,7 @@ def save_agent(agent: Agent, folder: Path, provenance: Provenance, **details: An
         versions=provenance.versions,
         runtime=provenance.runtime,
         scalars={name: _number(value) for name, value in scalars.items() if value is not None},
+        stochastic=agent.stochastic,
         probe=probe,
         **details,
     )

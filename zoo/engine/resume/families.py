@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pkgutil
 import random
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from zoo.engine.resume.generators import GENERATORS, generator_state, set_generator_state
 from zoo.engine.resume.trees import Tree
+from zoo.spec.families import FAMILIES
 
 
 class Family:
@@ -19,6 +21,8 @@ class Family:
     """Whether the env's attributes are stored beside its episode."""
     shares_generator = False
     """Whether both its steps and the usual wrappers draw from the env's generator."""
+    covers_subclasses = False
+    """Whether a user's subclass of such an env needs the same treatment."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         self.env = env
@@ -66,6 +70,8 @@ class Unknown(PlainPython):
 class Atari(Family):
     """The console's memory and its generator outlast a reset."""
 
+    covers_subclasses = True
+
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
         self.shares_generator = not isinstance(self.simulator._frameskip, int)
@@ -83,6 +89,8 @@ class Atari(Family):
 class ReusedBox2DWorld(Family):
     """A Box2D world orders its contacts by its whole history, so each episode gets a new one."""
 
+    covers_subclasses = True
+
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         simulator = self.simulator
         simulator._destroy()
@@ -93,6 +101,7 @@ class ReusedBox2DWorld(Family):
 class PyBullet(Family):
     """The first reset builds the scene, and starts another episode than later ones would."""
 
+    covers_subclasses = True
     _built = False
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
@@ -106,6 +115,8 @@ class PyBullet(Family):
 
 class Panda(Family):
     """Left alone, it draws unseeded goals and keeps the last episode's contacts."""
+
+    covers_subclasses = True
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
@@ -132,27 +143,12 @@ class Panda(Family):
         physics.restoreState(self._untouched)
 
 
-# These hold for subclasses too.
-_BY_BASE_MODULE: dict[str, type[Family]] = {
-    "ale_py.": Atari,
-    "gymnasium.envs.box2d.bipedal_walker": ReusedBox2DWorld,
-    "gymnasium.envs.box2d.car_racing": ReusedBox2DWorld,
-    "pybullet_envs_gymnasium.": PyBullet,
-    "panda_gym.": Panda,
-}
-_BY_OWN_MODULE: dict[str, type[Family]] = {
-    "gymnasium.envs.classic_control.": PlainPython,
-    "gymnasium.envs.": Family,
-    "gymnasium_robotics.": Family,
-    "highway_env.": Family,
-    "minigrid.": Family,
-}
-
-
 def family_of(env: gym.Env[Any, Any]) -> Family:
-    modules = [kind.__module__ for kind in type(env.unwrapped).__mro__]
-    for table, candidates in ((_BY_BASE_MODULE, modules), (_BY_OWN_MODULE, modules[:1])):
-        for prefix, family in table.items():
-            if any(module.startswith(prefix) for module in candidates):
-                return family(env)
-    return Unknown(env)
+    modules = [f"{kind.__module__}." for kind in type(env.unwrapped).__mro__]
+    for record in FAMILIES:
+        family: type[Family] = pkgutil.resolve_name(record.resume_class)
+        prefixes = tuple(f"{module}." for module in record.resume_modules or [record.module])
+        candidates = modules if family.covers_subclasses else modules[:1]
+        if any(module.startswith(prefixes) for module in candidates):
+            return family(env)
+    return Family(env) if modules[0].startswith("gymnasium.envs.") else Unknown(env)

@@ -30,6 +30,7 @@ from zoo.engine.training.run_state import RunState
 from zoo.engine.training.sb3_logger import make_logger, pace_logging
 from zoo.engine.training.stop_request import StopRequest
 from zoo.errors import Interrupted, RunFailed, ZooError
+from zoo.spec.algorithms import algorithm
 from zoo.spec.evaluation import for_evaluation
 
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -160,7 +161,7 @@ class _Training(BaseCallback):
         return True
 
     def _stop_between_rollouts(self) -> None:
-        name = "_do_one_update" if self.spec.algo == "ars" else "collect_rollouts"
+        name = algorithm(self.spec.algo).rollout_method
         rollout = getattr(self.model, name)
 
         def stop_then_roll_out(*args: Any, **kwargs: Any) -> Any:

@@ -53,7 +53,7 @@ def pace_logging(spec: RunSpec, model: BaseAlgorithm) -> int | None:
     if interval <= _SILENT or interval == 0:
         return None
     if interval < 0:
-        interval = 100 if spec.algo == "a2c" else 4 if algorithm(spec.algo).off_policy else 1
+        interval = algorithm(spec.algo).log_interval
     if not isinstance(model, OnPolicyAlgorithm):
         return interval
     dump_logs, steps_per_iteration = model.dump_logs, model.n_steps * model.n_envs

@@ -47,8 +47,7 @@ def describe(order: training.TrainOrder, emit: Emit) -> dict[str, Any]:
     family = register(runnable_env(request.env), packages)
     with build_learner(resolve(request, family)[0]) as learner:
         spec = learner.spec
-    is_atari = family is not None and family.name == "Atari"
-    entry = find_entry(request.algo, request.env, request.conf_file, is_atari=is_atari)
+    entry = find_entry(request.algo, request.env, request.conf_file, family)
     given = entry.values | request.hyperparams | {"n_timesteps": spec.n_timesteps}
     values = {key: parsed(value, key) for key, value in given.items()}
     if request.env_kwargs is not None:

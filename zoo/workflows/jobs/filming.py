@@ -48,7 +48,7 @@ def film(order: FilmOrder, emit: Emit) -> dict[str, Any]:
     first = order.scenes[0].order
     env = first.env or read_manifest(Path(first.agent)).spec.env
     family = family_of_id(env)
-    needs_gl = family is not None and "mujoco" in family.distributions
+    needs_gl = family is not None and family.needs_opengl
     with drawing_offscreen(may_use_mujoco=needs_gl or family is None):
         if obstacle := _obstacle(env, needs_gl=needs_gl):
             return {"obstacle": obstacle}

@@ -60,9 +60,8 @@ def config_values(algo: str, params: Mapping[str, Any]) -> dict[str, Any]:
 def record_for(request: TrainRequest) -> Record:
     """RL Zoo stores only what it sampled, so the rest comes from the config that the user names."""
     family = family_of_id(request.env)
-    is_atari = family is not None and family.name == "Atari"
-    values = find_entry(request.algo, request.env, request.conf_file, is_atari=is_atari).values
-    if request.algo != "ars":  # its trials replace these whole
+    values = find_entry(request.algo, request.env, request.conf_file, family).values
+    if not algorithm(request.algo).gradient_free:  # its trials replace these whole
         values.pop("policy_kwargs", None)
     values |= request.hyperparams | {"n_timesteps": resolve(request, family)[0].n_timesteps}
     if request.env_kwargs is not None:

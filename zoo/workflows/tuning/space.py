@@ -50,9 +50,9 @@ def build_space(
     sections = read_yaml(SPACES)
     buffer = values.get("replay_buffer_class")
     uses_her = check_hyperparams(request.algo, {"replay_buffer_class": buffer} if buffer else {})
-    entries = sections[request.algo] if keeps_defaults else {}
+    entries = sections[algorithm(request.algo).search_space] if keeps_defaults else {}
     if keeps_defaults and {OBJECT: HER_BUFFER} in uses_her.values():
-        entries = entries | sections["her"]
+        entries = entries | sections["her_replay_buffer"]
     merged = {key: _dimension(request.algo, key, entry) for key, entry in entries.items()} | changes
     space = {
         key: dimension

@@ -89,6 +89,6 @@ ars:
   n_top: {low: 0.05, high: 1, share_of: n_delta}
 
 # Added wherever the replay buffer is HER's.
-her:
+her_replay_buffer:
   replay_buffer_kwargs.n_sampled_goal: {low: 1, high: 5}
   replay_buffer_kwargs.goal_selection_strategy: {choices: [future, final, episode]}
