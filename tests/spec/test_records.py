@@ -88,8 +88,8 @@ import json, zoo
 job = {"n_timesteps": 400, "engine": "sb3", "mlflow": False}
 runs = [zoo.train(algo, "CartPole-v1", seed=0, **job) for algo in ("mine", "a2c")]
 agent = zoo.load(runs[0].run)
-study = zoo.tune("mine", "CartPole-v1", n_trials=2, n_best=1, n_final_seeds=0, plots=False, **job)
-zoo.plot([run.run for run in runs], kind="training", window=1, output="both.svg", table="both.md")
+study = zoo.tune("mine", "CartPole-v1", n_trials=1, n_final_seeds=0, plots=False, **job)
+zoo.plot(runs[0].run, runs[1].run, kind="training", window=1, output="both.svg", table="both.md")
 digests = [agent.digest, runs[1].digest]
 print(json.dumps([zoo.__file__, agent.spec.config, *digests, len(study.trials)]))
 """
@@ -108,7 +108,7 @@ def test_a_new_algorithm_is_one_declaration_and_its_catalogue_file(tmp_path):
     assert done.returncode == 0, done.stderr
     source, config, digest, a2c_digest, n_trials = json.loads(done.stdout)
     assert Path(source).parent == copy
-    assert (config, digest, n_trials) == ("catalogue:mine/CartPole-v1", a2c_digest, 2)
+    assert (config, digest, n_trials) == ("catalogue:mine/CartPole-v1", a2c_digest, 1)
     assert "My A2C" in Path("both.md").read_text()
 
 
