@@ -34,7 +34,9 @@ ifneq ($(DOCKER_RUNTIME),)
 export ZOO_RUNTIME := $(DOCKER_RUNTIME)
 endif
 ASKS_FOR_CPU = $(findstring --device cpu,$(strip $(subst =, ,$(value ARGS))))
-NEEDS_GPU = $(and $(filter docker-gpu,$(DOCKER_RUNTIME)),$(call has-goal,train eval enjoy tune sweep),$(if $(ASKS_FOR_CPU),,yes))
+GPU_GOAL = $(firstword $(call has-goal,train eval enjoy tune sweep gpu-check))
+NEEDS_GPU = $(and $(filter docker-gpu,$(DOCKER_RUNTIME)),$(GPU_GOAL),$(if $(ASKS_FOR_CPU),,yes))
+GIVEN_VARIABLES = $(foreach name,ALGO ENV SEED STEPS REF RUN ARGS,$(if $(filter command,$(origin $(name))),$(name)=$(call text,$(name))))
 
 GOALS := $(shell sed -n 's/^\([a-z-]*\):.* \#\# .*/\1/p' $(lastword $(MAKEFILE_LIST)))
 .PHONY: $(GOALS) preflight
@@ -47,7 +49,7 @@ help: ## List the goals
 
 # What cannot work is said before the minutes of set-up and building.
 preflight:
-	$(if $(or $(DOCKER_RUNTIME),$(call has-goal,docker-push)),$(PYTHON) -m zoo.runtime.preflight $(if $(NEEDS_GPU),--gpu))
+	$(if $(or $(DOCKER_RUNTIME),$(call has-goal,docker-push)),$(PYTHON) -m zoo.runtime.preflight $(if $(NEEDS_GPU),--gpu $(GPU_GOAL) $(GIVEN_VARIABLES)))
 
 setup: preflight ## Build .venv from the lock; GPU=1 takes the CUDA lock and GPU=0 the CPU one
 	$(PYTHON) docker/install.py .venv --dev $(if $(GPU),--flavour=$(if $(filter 0,$(GPU)),cpu,gpu))
@@ -138,6 +140,12 @@ test-services: setup ## Run the tests that start S3, PostgreSQL and MLflow serve
 
 test-containers: setup ## Run the tests that need the engine in DOCKER_HOST
 	$(MODULE) pytest --numprocesses=2 --dist=worksteal -m container
+
+test-gpu-image: setup ## Take the CUDA branch in the GPU image; needs that engine, and no GPU
+	$(MODULE) pytest -m gpu_image
+
+gpu-check: setup ## On a machine with a GPU, check digests, resuming and speed (docs/gpu.md)
+	$(MODULE) benchmarks.gpu_check
 
 test-release: setup ## Install the wheel in a new venv and follow the README; needs that engine too
 	$(MODULE) pytest --numprocesses=2 -m 'release and not slow'

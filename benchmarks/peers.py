@@ -23,7 +23,7 @@ _WITH_SBX = (
 )
 
 
-def install_peers(scratch: Path) -> None:
+def install_peers(scratch: Path, *, cuda: bool = False) -> None:
     venv = scratch / "peers"
     stamp = venv / REQUIREMENTS.name
     if stamp.is_file() and stamp.read_text() == REQUIREMENTS.read_text():
@@ -31,7 +31,11 @@ def install_peers(scratch: Path) -> None:
     subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
     install = [venv / "bin" / "python", "-m", "pip", "install", "--quiet"]
     index = [] if os.environ.get("PIP_FIND_LINKS") else ["--extra-index-url", TORCH_CPU_INDEX]
-    subprocess.run([*install, *index, f"torch=={version('torch')}", "-r", REQUIREMENTS], check=True)
+    # With three equals signs, pip takes the plain version, which is the CUDA build, and never +cpu.
+    torch = (
+        f"torch==={version('torch').removesuffix('+cpu')}" if cuda else f"torch=={version('torch')}"
+    )
+    subprocess.run([*install, *([] if cuda else index), torch, "-r", REQUIREMENTS], check=True)
     stamp.write_text(REQUIREMENTS.read_text())
 
 

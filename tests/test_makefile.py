@@ -23,7 +23,7 @@ SETUP = [".venv", "--dev"]
 @pytest.fixture
 def make(tmp_path):
     clone = tmp_path / "a clone"
-    ignored = shutil.ignore_patterns("__pycache__", "engine", "catalogue")
+    ignored = shutil.ignore_patterns("__pycache__", "engine")
     shutil.copytree(CHECKOUT / "zoo", clone / "zoo", ignore=ignored)
     shutil.copy(CHECKOUT / "Makefile", clone)
     for name in ("zoo/__main__.py", "docker/install.py"):
@@ -113,6 +113,28 @@ def test_gpu_training_that_cannot_work_stops_before_set_up(make, machine, cause)
     assert (done.returncode, done.calls) == (2, [])
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (
+            "train ALGO=tqc ENV=FetchPush-v1",
+            '`make docker-cpu train ALGO=tqc ENV=FetchPush-v1 ARGS="--preset cpu"`.',
+        ),
+        ("train ALGO=sac STEPS=9 ENV=a;b", "`make docker-cpu train ALGO=sac ENV='a;b' STEPS=9`."),
+        ("eval REF=runs/x", "`make docker-cpu eval REF=runs/x`."),
+        (
+            "train ALGO=tqc ENV=FetchPush-v4 ARGS=-conf=mine.yml",
+            "`make docker-cpu train ALGO=tqc ENV=FetchPush-v4`, with your other ARGS.",
+        ),
+        ("gpu-check", "`make gpu-check` needs one."),
+    ],
+)
+def test_without_a_gpu_the_advice_is_the_same_job_on_the_cpu(make, arguments, advice):
+    done = make("docker-gpu", *arguments.split(), engine=WORKING_ENGINE)
+    assert (done.returncode, done.calls) == (2, [])
+    assert done.stderr.splitlines()[0].endswith(advice)
 
 
 @pytest.mark.parametrize(

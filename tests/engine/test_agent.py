@@ -102,3 +102,23 @@ leaves = st.one_of(
 def test_spaces_survive_json_in_their_order(space):
     rebuilt = spaces.rebuild(json.loads(json.dumps(spaces.describe(space), allow_nan=False)))
     assert rebuilt == space and repr(rebuilt) == repr(space)
+
+
+@pytest.mark.parametrize("algo", ["ppo", "sac"])
+def test_a_loaded_gsde_agent_samples_with_the_noise_that_it_learned(algo):
+    settings = {"net_arch": [256], "log_std_init": 0}
+    values = {
+        "use_sde": True,
+        "policy_kwargs": settings,
+        "callback": "tests.support.stops.ShrinksNoise",
+    }
+    agent = zoo.load(train(algo, "Pendulum-v1", params=values).agent)
+    actor = getattr(agent.model.policy, "actor", agent.model.policy)
+    noise = actor.action_dist.exploration_mat
+    assert noise.std().item() == pytest.approx(0.01, rel=0.2)
+    observation = np.array([1, 0, 0], np.float32)
+    first, same, other = (
+        agent.predict(observation, episode_start=start, deterministic=False)[0]
+        for start in (False, False, True)
+    )
+    assert first == same != other

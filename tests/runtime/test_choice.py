@@ -5,7 +5,6 @@ import pytest
 from tests.support.fake_docker import WORKING_ENGINE, fake_machine
 from zoo.errors import BadInput
 from zoo.runtime.choice import choose_runtime
-from zoo.runtime.gpu import require_gpu
 
 STOPPED_ENGINE = {"ServerVersion": "", "ServerErrors": ["Cannot connect to the Docker daemon"]}
 
@@ -61,31 +60,3 @@ def test_the_image_never_starts_another_container(machine, monkeypatch):
     machine(engine=WORKING_ENGINE)
     monkeypatch.setenv("ZOO_IMAGE_BASE", "debian")
     assert choose_runtime("docker-gpu") == "host"
-
-
-@pytest.mark.parametrize(
-    ("parts", "message"),
-    [
-        ({"driver": "580.82.07", "toolkit": True}, r"No Docker engine.*make train"),
-        ({"engine": WORKING_ENGINE, "toolkit": True}, r"NVIDIA driver.*make docker-cpu train"),
-        ({"engine": WORKING_ENGINE, "driver": "550.1", "toolkit": True}, r"550\.1.*580 or newer"),
-        ({"engine": WORKING_ENGINE, "driver": "580.82.07"}, r"toolkit.*make setup GPU=1"),
-    ],
-)
-def test_the_gpu_check_names_the_missing_part_and_what_works(machine, parts, message):
-    machine(**parts)
-    with pytest.raises(BadInput, match=message):
-        require_gpu()
-
-
-@pytest.mark.parametrize(
-    ("engine", "toolkit"),
-    [
-        (WORKING_ENGINE, True),
-        ({**WORKING_ENGINE, "Runtimes": {"nvidia": {}}}, False),
-        ({**WORKING_ENGINE, "OperatingSystem": "Docker Desktop"}, False),
-    ],
-)
-def test_the_gpu_check_passes_each_way_of_having_the_toolkit(machine, engine, toolkit):
-    machine(engine=engine, driver="590.10", toolkit=toolkit)
-    assert require_gpu() is None

@@ -18,7 +18,8 @@ def diagnose(tmp_path, monkeypatch):
 def test_doctor_says_why_there_is_no_engine_and_lists_the_gpu(diagnose):
     output = diagnose("--runtime", "auto")
     assert output.exit_code == 0
-    assert output.data["gpu"]["devices"] == [{"name": "NVIDIA RTX A4000", "driver": "580.82.07"}]
+    gpu = {"name": "NVIDIA RTX A4000", "driver": "580.82.07", "compute_capability": 8.6}
+    assert output.data["gpu"]["devices"] == [gpu]
     assert "none: the `docker` command is not installed" in output.text
 
 

@@ -6,20 +6,26 @@ import shlex
 WORKING_ENGINE = {"ServerVersion": "28.2.2", "Runtimes": {"runc": {}}}
 
 
-def fake_command(folder, name, output, exit_code=0):
-    folder.mkdir(exist_ok=True)
-    script = folder / name
-    script.write_text(f"#!/bin/sh\nprintf '%s\\n' {shlex.quote(output)}\nexit {exit_code}\n")
-    script.chmod(0o755)
+def fake_command(folder, name, script=""):
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
 
 
-def fake_machine(folder, *, engine=None, driver=None, toolkit=False):
+def fake_machine(
+    folder, *, engine=None, driver=None, capability=8.6, toolkit=False, cdi_hook=False
+):
     """Fill `folder`, which is then to be the whole PATH."""
     folder.mkdir(exist_ok=True)
     if engine is not None:
-        fake_command(folder, "docker", json.dumps(engine))
+        info = shlex.quote(json.dumps(engine))
+        fake_command(folder, "docker", f'[ "$1" = info ] && printf "%s\\n" {info}')
     if driver:
-        fake_command(folder, "nvidia-smi", f"NVIDIA RTX A4000, {driver}")
+        # Drivers that are too old to know `compute_cap` reject the query.
+        answer = f"echo {capability}" if capability else "exit 2"
+        cases = f'*compute_cap) {answer};; *) echo "NVIDIA RTX A4000, {driver}";;'
+        fake_command(folder, "nvidia-smi", f'case "$1" in {cases} esac')
+    if cdi_hook:
+        fake_command(folder, "nvidia-cdi-hook")
     if toolkit:
-        fake_command(folder, "nvidia-container-runtime-hook", "")
+        fake_command(folder, "nvidia-container-runtime-hook")
     return str(folder)

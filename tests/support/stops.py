@@ -65,6 +65,16 @@ class FullBuffer(BaseCallback):
         return True
 
 
+class ShrinksNoise(BaseCallback):
+    """Gives a gSDE policy a standard deviation of 0.01, in place of hours of training."""
+
+    def _on_training_end(self):
+        getattr(self.model.policy, "actor", self.model.policy).log_std.data.fill_(np.log(0.01))
+
+    def _on_step(self):
+        return True
+
+
 def stopping(*steps, by=signal.SIGTERM):
     return mock.patch.dict(os.environ, STOPS=json.dumps(dict.fromkeys(steps, int(by))))
 

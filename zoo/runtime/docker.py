@@ -32,6 +32,8 @@ class Engine:
     rootless: bool
     desktop: bool
     runtimes: tuple[str, ...]
+    cdi_folders: tuple[str, ...] = ()
+    """Where it looks for Container Device Interface specifications. Empty if CDI is off."""
 
 
 def find_engine() -> Engine:
@@ -51,6 +53,7 @@ def find_engine() -> Engine:
         rootless="name=rootless" in (info.get("SecurityOptions") or ()),
         desktop=info.get("OperatingSystem") == "Docker Desktop",
         runtimes=tuple(info.get("Runtimes") or ()),
+        cdi_folders=tuple(info.get("CDISpecDirs") or ()),
     )
 
 

@@ -1,64 +1,121 @@
-"""Whether a container can use an NVIDIA GPU, found out before any long set-up or build.
+"""Whether and how a container can use an NVIDIA GPU, checked before any long set-up or build.
 
 Set-up imports this module before anything is installed, so it needs only the standard library.
 """
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from zoo.errors import BadInput
 from zoo.runtime.docker import Engine, find_engine
 
 MINIMUM_DRIVER = 580
 """The oldest driver series for CUDA 13, which the locked torch is built with."""
+OLDEST_CAPABILITY, NEWEST_CAPABILITY = 7.5, 12.0
+"""The compute capabilities that it has kernels for. Each also runs on later minor versions."""
 
-_TOOLKIT_HOOKS = ("nvidia-container-runtime-hook", "nvidia-cdi-hook")
-_ANSWER_SECONDS = 30
+_CDI_KIND = "nvidia.com/gpu"
+_TIMEOUT_SECONDS = 30
+_USE_THE_CPU = (
+    "The same command works on the CPU with --runtime docker-cpu, and in the GPU image with "
+    "--device cpu."
+)
+_USE_THE_HOST = (
+    "without containers, `make setup GPU=1` and then `--runtime host --device cuda` use the GPU"
+)
 
 
 @dataclass(frozen=True)
 class Gpu:
     name: str
     driver: str
+    compute_capability: float | None = None
 
 
 def find_gpus() -> list[Gpu]:
     """The GPUs that NVIDIA's driver reports; none where there is no working driver."""
-    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
-    try:
-        table = subprocess.check_output(
-            query, text=True, stderr=subprocess.DEVNULL, timeout=_ANSWER_SECONDS
-        )
-    except (OSError, subprocess.SubprocessError):
-        return []
-    rows = (line.rsplit(",", 1) for line in table.splitlines() if "," in line)
-    return [Gpu(name.strip(), driver.strip()) for name, driver in rows]
+    gpus = [Gpu(row[0], row[1]) for row in _query("name,driver_version") if len(row) == 2]
+    # A query of its own, because old drivers reject this field and some GPUs report "[N/A]".
+    with suppress(ValueError):
+        rows = zip(gpus, _query("compute_cap") if gpus else [], strict=True)
+        return [Gpu(gpu.name, gpu.driver, float(row[0])) for gpu, row in rows]
+    return gpus
 
 
 def gpu_obstacle(engine: Engine, gpus: list[Gpu]) -> str | None:
-    """Why this engine cannot train on a GPU, or None where it can."""
+    """Why this container engine cannot train on a GPU, or None if it can."""
     if not gpus:
         return "there is no working NVIDIA driver (`nvidia-smi` lists no GPU)"
+    if not any(map(_has_kernels, gpus)):
+        return (
+            f"the {gpus[0].name} has compute capability {gpus[0].compute_capability}, and the "
+            f"locked torch has kernels for {OLDEST_CAPABILITY} to {NEWEST_CAPABILITY} (another "
+            "build of torch can use it with `--runtime host --device cuda`: see docs/gpu.md)"
+        )
     series = gpus[0].driver.partition(".")[0]
     if series.isdigit() and int(series) < MINIMUM_DRIVER:
         return f"the NVIDIA driver is {gpus[0].driver}, and torch needs {MINIMUM_DRIVER} or newer"
-    if engine.desktop or "nvidia" in engine.runtimes or any(map(shutil.which, _TOOLKIT_HOOKS)):
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) in ("", "-1"):
+        return f"CUDA_VISIBLE_DEVICES={visible} hides every GPU (unset it)"
+    if _device_options(engine):
         return None
+    if not shutil.which("nvidia-cdi-hook"):
+        return f"the NVIDIA container toolkit is not installed ({_USE_THE_HOST})"
+    if engine.cdi_folders:
+        return (
+            "no CDI specification lists the GPU (write one with "
+            "`sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`)"
+        )
     return (
-        "the NVIDIA container toolkit is not installed (without containers, "
-        "`make setup GPU=1` and then `--runtime host --device cuda` use the GPU)"
+        f"only the CDI part of the NVIDIA container toolkit is installed, and Docker "
+        f"{engine.version} has CDI turned off or lacks it (install the package "
+        f"nvidia-container-toolkit and restart Docker; {_USE_THE_HOST})"
     )
 
 
-def require_gpu() -> None:
-    """Refuse, naming the missing part and what does work, unless a container can use a GPU."""
-    obstacle = gpu_obstacle(find_engine(), find_gpus())
-    if obstacle:
-        raise BadInput(
-            f"A container cannot use a GPU here: {obstacle}. The same command works on the CPU "
-            "with `make docker-cpu train` or `--runtime docker-cpu`, and in the GPU image with "
-            '`make docker-gpu train ARGS="--device cpu"`.'
+def require_gpu(alternative: str = _USE_THE_CPU) -> None:
+    """Raise an error that names the missing part and `alternative`, unless a GPU can be used."""
+    if obstacle := gpu_obstacle(find_engine(), find_gpus()):
+        raise BadInput(f"A container cannot use a GPU here: {obstacle}. {alternative}")
+
+
+def gpu_options(engine: Engine) -> list[str]:
+    """The options of `docker create` that give a container the GPUs that this process sees."""
+    return [*_device_options(engine), "--env=CUDA_VISIBLE_DEVICES", "--env=CUDA_DEVICE_ORDER"]
+
+
+def _device_options(engine: Engine) -> list[str]:
+    if engine.desktop or shutil.which("nvidia-container-runtime-hook"):
+        return ["--gpus=all"]
+    if any(_has_cdi_specification(Path(folder)) for folder in engine.cdi_folders):
+        return [f"--device={_CDI_KIND}=all"]
+    if "nvidia" in engine.runtimes:  # --gpus would need the hook
+        return ["--runtime=nvidia", "--env=NVIDIA_VISIBLE_DEVICES=all"]
+    return []
+
+
+def _has_cdi_specification(folder: Path) -> bool:
+    files = [*folder.glob("*.yaml"), *folder.glob("*.json")]
+    return any(os.access(f, os.R_OK) and _CDI_KIND.encode() in f.read_bytes() for f in files)
+
+
+def _has_kernels(gpu: Gpu) -> bool:
+    capability = gpu.compute_capability
+    return capability is None or OLDEST_CAPABILITY <= capability < NEWEST_CAPABILITY + 1
+
+
+def _query(fields: str) -> list[list[str]]:
+    command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
+    try:
+        table = subprocess.check_output(
+            command, text=True, stderr=subprocess.DEVNULL, timeout=_TIMEOUT_SECONDS
         )
+    except (OSError, subprocess.SubprocessError):
+        return []
+    return [[cell.strip() for cell in line.rsplit(",", 1)] for line in table.splitlines()]

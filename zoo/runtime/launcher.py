@@ -17,7 +17,7 @@ from typing import IO
 
 from zoo.errors import BadInput, RunFailed
 from zoo.runtime import docker
-from zoo.runtime.gpu import require_gpu
+from zoo.runtime.gpu import gpu_options, require_gpu
 from zoo.runtime.images import ensure_image
 from zoo.runtime.mounts import plan_mounts
 from zoo.signals import signals_handled_by
@@ -58,10 +58,11 @@ def run_in_container(
         require_gpu()
     read_only = [*read_only, *read_requirements(workspace).folders]
     mounts = plan_mounts(writable=[workspace.root, *writable], read_only=read_only)
+    engine = docker.find_engine()
     options = [
-        *_user_options(docker.find_engine()),
+        *_user_options(engine),
         *(mount.option() for mount in mounts),
-        *(_gpu_options() if use_gpu else ()),
+        *(gpu_options(engine) if use_gpu else ()),
         *(f"--env={key}={value}" for key, value in {**_caches(workspace), **(env or {})}.items()),
         *_own_options(),
     ]
@@ -104,10 +105,6 @@ def _caches(workspace: Workspace) -> dict[str, str]:
     except OSError:
         return {}
     return {"XDG_CACHE_HOME": str(folder), "NUMBA_CACHE_DIR": str(folder / "numba")}
-
-
-def _gpu_options() -> list[str]:
-    return ["--gpus=all", "--env=CUDA_VISIBLE_DEVICES"]
 
 
 def _own_options() -> list[str]:

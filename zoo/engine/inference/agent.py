@@ -62,6 +62,8 @@ class Agent:
         starts = np.broadcast_to(np.asarray(episode_start, bool), size or 1)
         if deterministic is None:
             deterministic = not self.stochastic
+        if not deterministic and starts.any():
+            self.resample_noise(len(starts))
         actions, state = self.act(batch, state, starts, deterministic)
         return (actions[0] if size is None else actions), state
 
@@ -76,6 +78,11 @@ class Agent:
         inputs, stacks = self.preprocessing(batch, stacks, starts)
         actions, hidden = self.model.predict(inputs, hidden, starts, deterministic)
         return actions, Memory(stacks, hidden) if stacks or hidden is not None else None
+
+    def resample_noise(self, n_envs: int = 1) -> None:
+        """With gSDE, draw new noise matrices from the policy's learned standard deviation."""
+        if self.model.use_sde:
+            self.model.policy.reset_noise(n_envs)  # type: ignore[operator]
 
     def tensors(self) -> dict[str, dict[str, np.ndarray]]:
         """The contents of the agent's files."""

@@ -86,8 +86,8 @@ def _steps(
     """Start every env afresh, then yield at each step the episodes that it ended."""
     set_random_seed(seed % SEEDS)
     agent.model.action_space.seed(seed)
-    if agent.model.use_sde and not deterministic:
-        agent.model.policy.reset_noise(venv.num_envs)  # type: ignore[operator]
+    if not deterministic:
+        agent.resample_noise(venv.num_envs)
     venv.seed(seed)
     observations, memory, starts = venv.reset(), None, np.ones(venv.num_envs, bool)
     while True:

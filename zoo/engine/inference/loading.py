@@ -18,7 +18,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from zoo.agent.gate import CheckedAgent
 from zoo.agent.manifest import POLICY, STATISTICS, tensor_digest
 from zoo.engine import spaces
-from zoo.engine.devices import generators_kept, settle_device
+from zoo.engine.devices import full_precision, generators_kept, settle_device
 from zoo.engine.envs.factory import wrap
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.probe import TOLERANCE, probe_error
@@ -41,7 +41,7 @@ class _SpacesOnly(gym.Env[Any, Any]):
 def load_agent(checked: CheckedAgent, device: str = "cpu", engine: Engine = "sb3") -> Agent:
     manifest = checked.manifest
     device = settle_device(device)
-    with _refusing(checked), generators_kept():
+    with _refusing(checked), generators_kept(), full_precision(device):
         saved = (manifest.spaces.observation, manifest.spaces.action)
         agent = blank_agent(manifest.spec, stand_in(*map(spaces.rebuild, saved)), device, engine)
         agent.stochastic = manifest.samples_actions()
@@ -50,6 +50,7 @@ def load_agent(checked: CheckedAgent, device: str = "cpu", engine: Engine = "sb3
             agent.preprocessing.normalizer.training = False
         if hasattr(agent.model, "exploration_rate"):
             agent.model.exploration_rate = manifest.scalars.get("exploration_rate", 0.0)
+        agent.resample_noise()  # it was drawn before the weights were loaded and moved
         error = probe_error(agent, manifest.probe)
     if error > TOLERANCE:
         raise GateRefused(

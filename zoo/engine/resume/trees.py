@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from zoo.errors import RunFailed
+
 Tree = Any
 
 MAX_DEPTH = 100
@@ -51,7 +53,8 @@ def encode(tree: Tree, store: Callable[[np.ndarray], int], depth: int = 0) -> An
     if isinstance(tree, torch.Tensor):
         flat = tree.detach().cpu().contiguous().view(-1).as_strided((tree.numel(),), (1,))
         dtype = str(tree.dtype).removeprefix("torch.")
-        return {"tensor": [store(flat.view(torch.uint8).numpy()), dtype, list(tree.shape)]}
+        device = [] if tree.is_cpu else [str(tree.device)]
+        return {"tensor": [store(flat.view(torch.uint8).numpy()), dtype, list(tree.shape), *device]}
     if _is_numeric(tree):
         return (
             _encode_array(tree, store) if kind is np.ndarray else {"scalar": store(np.array(tree))}
@@ -95,7 +98,7 @@ def decode(node: Any, load: Callable[[int], np.ndarray]) -> Tree:
         case "tensor":
             tensor = torch.empty(content[2], dtype=getattr(torch, content[1]))
             tensor.view(-1).view(torch.uint8).numpy()[:] = load(content[0])
-            return tensor
+            return _moved(tensor, content[3]) if len(content) > 3 else tensor
     raise ValueError(f"unknown kind of value {kind!r}")
 
 
@@ -112,6 +115,18 @@ def same(first: Tree, second: Tree) -> bool:
         return encode(tree, store), arrays
 
     return flatten(first) == flatten(second)
+
+
+def _moved(tensor: torch.Tensor, device: str) -> torch.Tensor:
+    if device.startswith("cuda") and not torch.cuda.is_available():
+        return tensor  # a GPU run's replay buffer can start a run on the CPU
+    try:
+        return tensor.to(device)
+    except RuntimeError as error:  # otherwise an intact snapshot would be skipped as damaged
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise RunFailed(
+            f"Cannot load the saved state onto {device}: {cause}. Check `nvidia-smi` and try again."
+        ) from error
 
 
 def _is_numeric(value: Any) -> bool:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from zoo.agent import atomic, trail
@@ -91,6 +92,11 @@ def _explain(error: BaseException, run: RunFolder, learner: Learner) -> BaseExce
         return RunFailed(
             f"Training diverged: the policy's output is not finite at step {step}. "
             "Lower the learning rate, or set normalize."
+        )
+    if isinstance(error, torch.OutOfMemoryError):
+        return RunFailed(
+            f"The GPU ran out of memory at step {step}. Lower batch_size, or run fewer jobs on "
+            f"this GPU at once; {resume}"
         )
     if isinstance(error, RuntimeError) and _NO_DETERMINISTIC_KERNEL in str(error):
         operation = str(error).partition(_NO_DETERMINISTIC_KERNEL)[0]
