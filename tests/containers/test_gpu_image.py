@@ -18,19 +18,20 @@ from zoo.spec.workspace import Workspace
 
 pytestmark = pytest.mark.gpu_image
 
-# Only torch's answers about the hardware are replaced. SGD makes torch import its compiler, and so
-# Triton, as any optimiser but Adam and RMSprop does.
+# Only torch's answers about the hardware are replaced. Past the driver, a run builds its optimiser:
+# any but Adam and RMSprop makes torch import its compiler, and so Triton.
 TRAIN_ON_CUDA = """
 import json, sys, torch, zoo
 vars(torch.cuda).update(
     is_available=lambda: True, device_count=lambda: 1, get_device_capability=lambda index: (8, 6)
 )
 for env, policy in json.loads(sys.argv[1]):
-    values = {"policy": policy, "n_envs": 1, "policy_kwargs": {"optimizer_class": torch.optim.SGD}}
+    values = {"policy": policy, "n_envs": 1}
     try:
         zoo.train("ppo", env, hyperparams=values, device="cuda", mlflow=False)
     except zoo.ZooError as error:
         print("RESULT", json.dumps(str(error)), flush=True)
+torch.optim.SGD([torch.nn.Parameter(torch.ones(1))]).step()
 assert "triton" in sys.modules
 """
 IMPORT_IN_ORDER = """
@@ -63,8 +64,8 @@ def engine():
         pytest.fail("Name the engine that the container tests may use in DOCKER_HOST.")
 
 
-def in_image(script, *arguments, **env):
-    """The values that `script` prints as JSON after the word RESULT. It must exit with 0."""
+def in_image(script, *arguments, exit_code=0, **env):
+    """The values that `script` prints as JSON after the word RESULT."""
     Path("script.py").write_text(script)
     lines = []
     ended = run_in_container(
@@ -75,7 +76,7 @@ def in_image(script, *arguments, **env):
         on_line=lines.append,
         env=numerics.environment("native", {}) | env,
     )
-    assert ended.code == 0
+    assert ended.code == exit_code
     return [json.loads(line.split(b"RESULT")[1]) for line in lines if b"RESULT" in line]
 
 
@@ -105,6 +106,11 @@ def test_mujoco_reaches_the_driver_with_other_rendering_backends(backend):
 @pytest.mark.parametrize("order", ["mujoco triton numba", "triton numba mujoco"])
 def test_osmesa_triton_and_numba_each_use_their_own_llvm(order):
     assert in_image(IMPORT_IN_ORDER, *order.split()) == []
+
+
+def test_without_sb3_zoo_that_order_still_segfaults():
+    """Once this fails, zoo/engine/compat/triton.py can go."""
+    assert in_image("import mujoco, triton", exit_code=139) == []
 
 
 def test_without_a_gpu_the_error_gives_torch_s_reason():
