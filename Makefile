@@ -147,8 +147,8 @@ test-gpu-image: setup ## Take the CUDA branch in the GPU image; needs that engin
 gpu-check: setup ## On a machine with a GPU, check digests, resuming and speed (docs/gpu.md)
 	$(MODULE) benchmarks.gpu_check
 
-test-release: setup ## Install the wheel in a new venv and follow the README; needs that engine too
-	$(MODULE) pytest --numprocesses=2 -m 'release and not slow'
+test-release: setup ## Install the wheel, follow the README and open release 1's files; needs that engine too
+	$(MODULE) pytest --numprocesses=2 --dist=loadfile -m 'release and not slow'
 
 check: setup ## Run ruff, mypy and import-linter
 	$(VENV_PYTHON) -m ruff check
