@@ -73,7 +73,7 @@ def test_a_projects_own_requirements_are_locked_and_the_project_is_not(index):
     [
         ("msgspec<0.2", "(?s)cannot be locked beside the image's own packages.*msgspec"),
         ("robbot", "(?s)cannot be locked.*robbot"),
-        ("../nowhere", "line 1: '../nowhere' is no folder"),
+        ("../nowhere", "line 1: '../nowhere' is not a folder"),
         ("--index-url http://me:hunter22@127.0.0.1/", "name an index in PIP_INDEX_URL"),
         ("robot @ git+http://127.0.0.1/robot", "Clone a repository"),
     ],

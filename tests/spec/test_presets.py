@@ -22,7 +22,7 @@ def test_the_preset_gives_its_values_and_the_spec_names_it(env):
     ("env", "preset"), [("FetchPush-v4", "../cpu"), ("FetchPush-v4", "gpu"), ("Pendulum-v1", "cpu")]
 )
 def test_an_unknown_preset_lists_the_known_ones(env, preset):
-    with pytest.raises(zoo.BadInput, match="There is cpu for tqc on FetchPush-v4"):
+    with pytest.raises(zoo.BadInput, match="Available: cpu for tqc on FetchPush-v4"):
         zoo.train("tqc", env, preset=preset)
 
 

@@ -1,1 +1,1 @@
-"""What a run leaves: the run folder, agents, their manifest and the load gate."""
+"""Formats on disk: the run folder, agents, their manifest and the load gate."""

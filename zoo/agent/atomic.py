@@ -1,4 +1,4 @@
-"""Writes that leave the old content or the new under a final name, and never a part of either."""
+"""Atomic writes: a path holds either its old content or the new, never a partial write."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def recover(folder: Path) -> None:
-    """Clear what killed writers left below `folder`. The caller must be its only writer."""
+    """Clean up after killed writers below `folder`. The caller must be its only writer."""
     for partial in list(folder.rglob(f".*{_PARTIAL}*")):
         if partial.is_dir():
             shutil.rmtree(partial, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""From a spec back to the config keys that give it."""
+"""Converts a spec back to config keys."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from zoo.spec.run_spec import Component, RunSpec
 
 
 def observation_keys(spec: RunSpec) -> dict[str, Any]:
-    """The keys that decide what the networks see. Those that the spec leaves unused are None."""
+    """The config keys that determine the policy's observations. Unused keys are None."""
     env_side, agent_side = split_at_agent(spec.vec_env_wrappers)
     applied = {wrapper.name: wrapper.kwargs for wrapper in agent_side}
     return {

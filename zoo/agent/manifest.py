@@ -1,4 +1,4 @@
-"""manifest.json: what an agent is, what made it, and how to tell that it is whole."""
+"""manifest.json: an agent's spec, provenance and checksums."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Probe(msgspec.Struct, frozen=True):
 
 
 class LoggedScore(msgspec.Struct, frozen=True):
-    """What `zoo eval --seed SEED --episodes EPISODES` gives again."""
+    """The score that `zoo eval --seed SEED --episodes EPISODES` reproduces."""
 
     seed: int
     episodes: int
@@ -53,9 +53,9 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
     files: dict[str, str]
     """The SHA-256 of each file that was read."""
     fingerprint: str
-    """Of those files and of what the import was told, so that it is not made twice."""
+    """A hash of those files and the import's options, used to skip a repeated import."""
     versions: dict[str, str]
-    """Those that its files record. The manifest's own are those of the import."""
+    """The versions recorded in its files. `Manifest.versions` are those at import time."""
     adaptations: list[str]
 
 
@@ -66,7 +66,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     kind: AgentKind = "final"
     timesteps: int = 0
     exact: bool = True
-    """False when the run went on from a new episode, so that its spec will not give it again."""
+    """False if the run resumed from a new episode, so that its spec cannot reproduce it."""
     evaluation: LoggedScore | None = None
     stochastic: bool | None = None
     """Whether it samples its actions by default. Release 0.1 did not record this."""

@@ -1,4 +1,4 @@
-"""How far a job has come, as the engine tells whoever started it."""
+"""The progress reports that the engine sends to its caller."""
 
 from __future__ import annotations
 

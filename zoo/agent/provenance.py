@@ -1,4 +1,4 @@
-"""What made a run: library versions, the image, the code and the processor."""
+"""A run's provenance: library versions, the image, the code and the processor."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import msgspec
 class Runtime(msgspec.Struct, frozen=True, kw_only=True):
     kind: Literal["host", "docker-cpu", "docker-gpu"] = "host"
     image: str | None = None
-    """The content tag of the image that ran it or, on the host, of the image that would have."""
+    """The content tag of the run's image. On the host, the tag of the equivalent image."""
     image_id: str | None = None
     base_image: str | None = None
     lock_hash: str | None = None

@@ -1,4 +1,4 @@
-"""The folder that one run writes. It is the truth: everything else can be rebuilt from it."""
+"""The folder that one run writes. It is the source of truth: trackers are rebuilt from it."""
 
 from __future__ import annotations
 
@@ -43,15 +43,15 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     step: int = 0
     reason: str | None = None
     run_id: str
-    """Names the run wherever its folder moves."""
+    """Identifies the run even if its folder is moved."""
     started: float
     updated: float
     exact: bool = True
-    """False once the run has gone on from a new episode, its env not being restorable."""
+    """False once the run has resumed from a new episode because its env could not be restored."""
 
 
 class MetricRow(msgspec.Struct, frozen=True):
-    """One line of metrics.jsonl. Steps never fall, and a key has one value at a step."""
+    """One line of metrics.jsonl. Steps never decrease, and a key has one value at a step."""
 
     step: int
     time: float
@@ -140,10 +140,10 @@ class RunFolder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Be the run's only writer. The kernel lets go of the lock when its process dies."""
+        """Lock the run for writing. The kernel releases the lock if the process dies."""
         lock = self._lock()
         try:
-            lock.acquire(timeout=0.5)  # outlasts a look by has_died
+            lock.acquire(timeout=0.5)  # has_died takes the lock briefly
         except filelock.Timeout:
             raise RunIsHeld(self) from None
         try:
@@ -167,7 +167,7 @@ def folder_name(env: str) -> str:
 
 
 def numbered_runs(root: Path, algo: str, env: str) -> list[tuple[int, RunFolder]]:
-    """The runs of one algorithm and env below `root`, under any of its ids, by rising number."""
+    """The runs of one algorithm and env below `root`, under any of its ids, sorted by number."""
     name = successor(folder_name(env))
     matches = ((_RUN_NAME.fullmatch(path.name), path) for path in (root / algo).glob("*"))
     found = [(int(m["number"]), path) for m, path in matches if m and successor(m["env"]) == name]
@@ -193,7 +193,7 @@ def new_run(
     with_uuid: bool = False,
     prepare: Callable[[RunFolder], None] | None = None,
 ) -> Iterator[RunFolder]:
-    """Make and hold `<root>/<algo>/<env>_<next number>`, which appears whole or not at all."""
+    """Create `<root>/<algo>/<env>_<next number>` atomically, and hold its lock."""
     draft = RunFolder(atomic.partial_name(root / spec.algo / "run"))
     try:
         draft.path.mkdir(parents=True)

@@ -1,9 +1,9 @@
-"""The trail of state hashes that tells where two runs of one spec part.
+"""The trail of state hashes, used to find the first step at which two runs diverge.
 
 Row i is written when the envs have made i steps and the learner has chosen its next actions. It
 holds the low 16 bits of three CRC-32s: of all that the envs have returned, of the weights as last
-hashed, and of all actions. A difference so stays in every later row, and a row misses it once in
-65,536 times.
+hashed, and of all actions. So a difference persists in every later row, and each row misses it
+with probability 1/65,536.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ class Divergence(msgspec.Struct, frozen=True):
     """The first recorded step that differs."""
     last_equal_step: int | None
     source: Literal["env", "learner", "unknown"]
-    """Which went first. Unknown when both changed between two rows of a sampled trail."""
+    """Which diverged first. Unknown when both changed between two rows of a sampled trail."""
 
 
 def sample(trail: bytes) -> dict[int, str]:

@@ -1,4 +1,4 @@
-"""The versions that an agent was saved with, beside those installed."""
+"""Compares the package versions that an agent was saved with to those installed."""
 
 from __future__ import annotations
 
@@ -55,8 +55,8 @@ def installed_version(name: str) -> str | None:
         return None
 
 
-def installed_versions(beside_core: Iterable[str] = ()) -> dict[str, str]:
-    versions = {name: installed_version(name) for name in (*CORE, *beside_core)}
+def installed_versions(extra: Iterable[str] = ()) -> dict[str, str]:
+    versions = {name: installed_version(name) for name in (*CORE, *extra)}
     return {name: version for name, version in versions.items() if version}
 
 

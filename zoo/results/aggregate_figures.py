@@ -11,14 +11,14 @@ from zoo.results.aggregates import Aggregate, Suite, sample_efficiency
 from zoo.results.comparison import Comparison, count_text
 from zoo.results.figure_parts import Drawing, as_percentages, count_along_x, draw_band, wrapped
 from zoo.results.statistics import performance_profile
-from zoo.results.style import GREY, look
+from zoo.results.style import GREY, line_style
 
 _THRESHOLDS = 201
 
 
 def intervals(rows: list[Aggregate], suite: Suite, methods: list[str], drawing: Drawing) -> Figure:
     names = list(dict.fromkeys(row.statistic for row in rows))
-    labels = [wrapped(_counted(suite, method), 34) for method in suite.by_method]
+    labels = [wrapped(_label_with_count(suite, method), 34) for method in suite.by_method]
     width = 1.8 * len(names) + min(max(map(len, labels)), 34) / 14
     figure = drawing.figure(width, 1.1 + 0.36 * len(labels))
     panels = figure.subplots(1, len(names), sharey=True)
@@ -33,7 +33,7 @@ def intervals(rows: list[Aggregate], suite: Suite, methods: list[str], drawing: 
 
 def improvement(rows: list[Aggregate], comparison: Comparison, drawing: Drawing) -> Figure:
     def counted(method: str | None) -> str:
-        sets = [seeds.finishers().series for seeds in comparison.drawn if seeds.method == method]
+        sets = [seeds.completed().series for seeds in comparison.drawn if seeds.method == method]
         return wrapped(f"{method} ({count_text(sets)})", 34)
 
     ours, theirs = [counted(row.method) for row in rows], [counted(row.against) for row in rows]
@@ -59,7 +59,7 @@ def profile(suite: Suite, methods: list[str], drawing: Drawing) -> Figure:
     figure, (panel,) = drawing.panels([f"Performance profile on {_envs(suite)}"], 3.4, 3.0)
     for method, by_env in scores.items():
         shares = performance_profile(by_env, thresholds, drawing.confidence)
-        draw_band(panel, thresholds, shares, look(methods.index(method)))
+        draw_band(panel, thresholds, shares, line_style(methods.index(method)))
     panel.set_xlabel(wrapped(f"{suite.quantity}, \N{GREEK SMALL LETTER TAU}", 60))
     panel.set_ylabel("Share of runs that score above \N{GREEK SMALL LETTER TAU}")
     as_percentages(panel.yaxis)
@@ -71,7 +71,7 @@ def efficiency(suite: Suite, methods: list[str], drawing: Drawing) -> Figure:
     figure, (panel,) = drawing.panels([f"Sample efficiency on {_envs(suite)}"], 3.4, 3.0)
     for method in suite.by_method:
         steps, band = sample_efficiency(suite, method, drawing.confidence)
-        draw_band(panel, steps, band, look(methods.index(method)))
+        draw_band(panel, steps, band, line_style(methods.index(method)))
     panel.set(xlabel="Environment steps", ylabel=wrapped(f"{suite.quantity} (IQM)", 42))
     count_along_x(panel)
     _legend(figure, suite, methods, drawing)
@@ -84,7 +84,7 @@ def _draw_intervals(
     panel.use_sticky_edges = False
     for place, row in enumerate(rows):
         if row.low is not None and row.high is not None:
-            colour = look(methods.index(row.method))["color"]
+            colour = line_style(methods.index(row.method))["color"]
             panel.barh(place, row.high - row.low, 0.56, row.low, color=colour, alpha=0.65)
         panel.vlines(row.value, place - 0.28, place + 0.28, color="black", linewidth=1.8)
     panel.set_yticks(range(len(rows)), labels)
@@ -93,12 +93,15 @@ def _draw_intervals(
 
 
 def _legend(figure: Figure, suite: Suite, methods: list[str], drawing: Drawing) -> None:
-    entries = [(_counted(suite, method), look(methods.index(method))) for method in suite.by_method]
+    entries = [
+        (_label_with_count(suite, method), line_style(methods.index(method)))
+        for method in suite.by_method
+    ]
     has_bands = any(len(s.series) > 1 for by_env in suite.by_method.values() for s in by_env)
     drawing.legend(figure, entries, f"Bands: {drawing.interval}s" * has_bands)
 
 
-def _counted(suite: Suite, method: str) -> str:
+def _label_with_count(suite: Suite, method: str) -> str:
     return f"{method} ({count_text([seeds.series for seeds in suite.by_method[method]])})"
 
 

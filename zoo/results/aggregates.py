@@ -20,7 +20,7 @@ _AGGREGATES = {
     "Mean": statistics.mean,
     "Optimality gap": statistics.optimality_gap,
 }
-_MOST_METHODS_IN_ALL_PAIRS = 6
+_MAX_METHODS_FOR_ALL_PAIRS = 6
 _EFFICIENCY_POINTS = 50
 
 log = logging.getLogger("zoo")
@@ -51,7 +51,7 @@ class Suite:
 
 
 def common_suite(comparison: Comparison, references: References) -> Suite:
-    groups = {(seeds.method, seeds.env): seeds.finishers() for seeds in comparison.drawn}
+    groups = {(seeds.method, seeds.env): seeds.completed() for seeds in comparison.drawn}
     methods = [m for m in comparison.methods if any((m, env) in groups for env in comparison.envs)]
     envs = [env for env in comparison.envs if all((method, env) in groups for method in methods)]
     if not envs:
@@ -59,14 +59,14 @@ def common_suite(comparison: Comparison, references: References) -> Suite:
             f"No env has runs of all of {', '.join(methods)}. Choose among them with --algos or "
             "--keep-keys."
         )
-    _say_left_out(set(comparison.envs) - set(envs), "not every method has runs there")
+    _warn_left_out(set(comparison.envs) - set(envs), "not every method has runs there")
     scales = {
         env: scale
         for env in envs
         if comparison.key == "reward" and (scale := reference_of(env.split(" / ")[-1], references))
     }
     if scales:
-        _say_left_out(set(envs) - set(scales), f"add their reference scores to {FILE_NAME}")
+        _warn_left_out(set(envs) - set(scales), f"add their reference scores to {FILE_NAME}")
         by_method = {
             m: [_normalised(groups[m, env], *scale) for env, scale in scales.items()]
             for m in methods
@@ -96,7 +96,7 @@ def improvements(comparison: Comparison, confidence: float) -> list[Aggregate]:
     for seeds in comparison.drawn:
         scores.setdefault(seeds.method, {})[seeds.env] = seeds.final_scores()
     pairs = list(itertools.combinations(scores, 2))
-    if len(scores) > _MOST_METHODS_IN_ALL_PAIRS:
+    if len(scores) > _MAX_METHODS_FOR_ALL_PAIRS:
         pairs = pairs[: len(scores) - 1]
         log.info("Of %s methods, only the first is compared with the others.", len(scores))
     chances = []
@@ -120,7 +120,7 @@ def sample_efficiency(
     if start > end:
         raise BadInput(
             f"Some runs of {method} end at step {end:,.0f}, and others log their first score at "
-            f"{start:,.0f}. Choose envs of like length with --env."
+            f"{start:,.0f}. Choose envs of similar length with --env."
         )
     steps = np.unique(np.concatenate([series.steps for runs in by_env for series in runs]))
     steps = steps[(start <= steps) & (steps <= end)]
@@ -135,6 +135,6 @@ def _normalised(seeds: Seeds, low: float, high: float) -> Seeds:
     return replace(seeds, series=tuple(scaled))
 
 
-def _say_left_out(envs: set[str], reason: str) -> None:
+def _warn_left_out(envs: set[str], reason: str) -> None:
     if envs:
         log.warning("The aggregates leave out %s: %s.", ", ".join(sorted(envs)), reason)

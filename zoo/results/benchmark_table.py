@@ -16,7 +16,7 @@ from zoo.spec.families import family_of_id
 from zoo.spec.resolve import TrainRequest, resolve
 from zoo.spec.run_spec import RunSpec
 
-_SHAPE_OF_A_RUN = ("policy", "n_envs", "env_kwargs", "env_wrappers", "vec_env_wrappers")
+_COMPARED_FIELDS = ("policy", "n_envs", "env_kwargs", "env_wrappers", "vec_env_wrappers")
 _HEADER = (
     *("Algorithm", "Env", "Reward", "Std", "Success", "Episodes", "RL Zoo", "Its std"),
     *("Its steps", "Steps", "Seconds", "Seed", "Digest", "Unlike the catalogue", "Agent"),
@@ -24,7 +24,7 @@ _HEADER = (
 
 
 class BenchmarkRow(msgspec.Struct, kw_only=True):
-    """What is not known is None."""
+    """Unknown values are None."""
 
     agent: str
     algo: str | None = None
@@ -64,7 +64,7 @@ def departures(spec: RunSpec) -> str | None:
     except BadInput:
         return "not in it"
     ours, theirs = (
-        {**each.hyperparams, **{key: getattr(each, key) for key in _SHAPE_OF_A_RUN}}
+        {**each.hyperparams, **{key: getattr(each, key) for key in _COMPARED_FIELDS}}
         for each in (spec, usual)
     )
     found = sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))

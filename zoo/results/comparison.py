@@ -20,7 +20,7 @@ Source = Literal["training", "evaluation"]
 
 _WINDOWS = (1, 2, 5, 10, 20, 50, 100)
 _SB3_WINDOW = 100
-_MOST_POINTS = 400
+_MAX_POINTS = 400
 
 log = logging.getLogger("zoo")
 
@@ -41,15 +41,15 @@ class Seeds:
         start, end = max(s.x[0] for s in self.series), max(s.x[-1] for s in self.series)
         if start > min(s.x[-1] for s in self.series):
             start = min(s.x[0] for s in self.series)
-        grid = np.linspace(start, end, _MOST_POINTS)
-        if all(len(s.x) <= _MOST_POINTS for s in self.series):
+        grid = np.linspace(start, end, _MAX_POINTS)
+        if all(len(s.x) <= _MAX_POINTS for s in self.series):
             logged = np.unique(np.concatenate([s.x[s.x >= start] for s in self.series]))
-            grid = logged if len(logged) <= _MOST_POINTS else grid
+            grid = logged if len(logged) <= _MAX_POINTS else grid
         columns = [np.interp(grid, s.x, s.y, left=np.nan, right=np.nan) for s in self.series]
         return grid, np.stack(columns, axis=1)
 
-    def finishers(self) -> Seeds:
-        """Without the runs that stopped well before the others, whose last scores lag behind."""
+    def completed(self) -> Seeds:
+        """Drop the runs that stopped well before the others: their last scores do not compare."""
         end = max((s.steps[-1] for s in self.series), default=0)
         kept = (
             s
@@ -59,7 +59,7 @@ class Seeds:
         return replace(self, series=tuple(kept))
 
     def final_scores(self) -> np.ndarray:
-        return np.array([s.y[-1] for s in self.finishers().series])
+        return np.array([s.y[-1] for s in self.completed().series])
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def compare(
                 left_out[str(missing)].append(run.name)
                 logged_keys |= missing.keys
         measured.append(Seeds(group.env, group.method, _without_repeats(found, left_out)))
-    reasons = [f"{_some(names)}: {reason}." for reason, names in left_out.items()]
+    reasons = [f"{_first_names(names)}: {reason}." for reason, names in left_out.items()]
     everything = [series for seeds in measured for series in seeds.series]
     if not everything:
         valid = f" The keys are {', '.join(sorted(logged_keys))}." if logged_keys else ""
@@ -182,5 +182,5 @@ def _window(everything: list[Series], key: str, asked: int | None) -> int | None
     return asked or max(size for size in _WINDOWS if size <= max(np.median(episodes) / 10, 1))
 
 
-def _some(names: list[str]) -> str:
+def _first_names(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")

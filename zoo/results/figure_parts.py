@@ -27,7 +27,7 @@ _LEGEND_ROW = 0.19
 
 @dataclass(frozen=True)
 class Drawing:
-    """What the user may choose about any figure."""
+    """The options that apply to every figure."""
 
     confidence: float = 0.95
     statistic: str = "mean"
@@ -44,7 +44,7 @@ class Drawing:
     def panels(self, titles: list[str], width: float, height: float) -> tuple[Figure, list[Axes]]:
         if len(titles) > MAX_PANELS:
             raise BadInput(
-                f"These runs are of {len(titles)} envs, and a figure holds {MAX_PANELS}. Choose "
+                f"These runs cover {len(titles)} envs, and a figure holds {MAX_PANELS}. Choose "
                 "some with --env."
             )
         columns = len(titles) if len(titles) <= 3 else math.ceil(math.sqrt(len(titles)))

@@ -13,7 +13,7 @@ from zoo.results.comparison import Comparison, Seeds, count_text
 from zoo.results.figure_parts import Drawing, as_percentages, count_along_x, draw_band, wrapped
 from zoo.results.scores import TITLES, final_score
 from zoo.results.statistics import Band, mean_band
-from zoo.results.style import GREY, literal, look
+from zoo.results.style import GREY, line_style, literal
 
 _TIME_UNITS = (("hours", 3600), ("minutes", 60), ("seconds", 1))
 _NEGLIGIBLE_TAIL = 0.03  # the last episodes of equal runs end at slightly different steps
@@ -27,7 +27,7 @@ def curves(comparison: Comparison, drawing: Drawing) -> Figure:
         groups = [seeds for seeds in comparison.drawn if seeds.env == env]
         x_label, unit = _x_unit(comparison.x_axis, groups)
         for seeds in groups:
-            style = look(methods.index(seeds.method))
+            style = line_style(methods.index(seeds.method))
             has_tails |= _draw_seeds(panel, seeds, unit, drawing.confidence, style)
         panel.set_xlabel(x_label)
         panel.set_xlim(left=0)
@@ -38,7 +38,7 @@ def curves(comparison: Comparison, drawing: Drawing) -> Figure:
             as_percentages(panel.yaxis)
     (panels[0].set_ylabel if len(envs) == 1 else figure.supylabel)(wrapped(comparison.quantity, 42))
     entries = [
-        (f"{method} ({count_text(sets)})", look(index))
+        (f"{method} ({count_text(sets)})", line_style(index))
         for index, method in enumerate(methods)
         if (sets := [seeds.series for seeds in comparison.drawn if seeds.method == method])
     ]
@@ -80,7 +80,7 @@ def boxes(comparison: Comparison, drawing: Drawing) -> Figure:
 
 
 def _draw_seeds(panel: Axes, seeds: Seeds, unit: int, confidence: float, style: dict) -> bool:
-    """Draw the mean, dotted where some runs are missing, and say whether it is anywhere."""
+    """Draw the mean, dotted where some runs are missing. Returns whether any part is dotted."""
     x, values = seeds.aligned()
     band, complete = mean_band(values, confidence), ~np.isnan(values).any(axis=1)
     draw_band(panel, x / unit, Band(*(np.where(complete, part, np.nan) for part in band)), style)
@@ -113,7 +113,7 @@ def _rows(
 
     def filled() -> Iterator[tuple[Axes, int, Seeds, str]]:
         for panel, groups in zip(panels, by_env.values(), strict=True):
-            names = [f"{s.method} ({count_text([s.finishers().series])})" for s in groups]
+            names = [f"{s.method} ({count_text([s.completed().series])})" for s in groups]
             panel.set_yticks(range(len(groups)), [wrapped(name, 34) for name in names])
             panel.set_ylim(most_rows - 0.5, -0.5)
             panel.grid(False, axis="y")
@@ -126,6 +126,6 @@ def _rows(
                 panel.scatter(
                     scores, row + offsets, s=11, c="white", edgecolors="black", lw=0.6, zorder=3
                 )
-                yield panel, row, seeds, look(comparison.methods.index(seeds.method))["color"]
+                yield panel, row, seeds, line_style(comparison.methods.index(seeds.method))["color"]
 
     return figure, list(filled())

@@ -10,8 +10,8 @@ from zoo.results.published import scores_compare
 from zoo.results.runs import LoggedRun, flat
 from zoo.spec.algorithms import title_of
 
-_MOST_KEYS_IN_A_NAME = 3
-_LONGEST_VALUE = 24
+_MAX_KEYS_IN_NAME = 3
+_MAX_VALUE_LENGTH = 24
 
 Settings = dict[str, str]
 
@@ -26,14 +26,14 @@ class Group:
 def group_runs(runs: Sequence[LoggedRun]) -> list[Group]:
     """Runs that differ only in their seed are one group, named by how it differs from others."""
     envs = _env_names(run.env for run in runs)
-    kin: dict[tuple[str, str], dict[frozenset[tuple[str, str]], list[LoggedRun]]]
-    kin = defaultdict(lambda: defaultdict(list))
+    by_family: dict[tuple[str, str], dict[frozenset[tuple[str, str]], list[LoggedRun]]]
+    by_family = defaultdict(lambda: defaultdict(list))
     for run, family in zip(runs, _family_names(runs), strict=True):
         settings = flat(run.settings | {"env": run.env})
-        kin[envs[run.env], family][frozenset(settings.items())].append(run)
+        by_family[envs[run.env], family][frozenset(settings.items())].append(run)
     groups = [
         Group(env, f"{family} {suffix}".strip(), tuple(members))
-        for (env, family), variants in kin.items()
+        for (env, family), variants in by_family.items()
         for suffix, members in zip(
             _differences([dict(settings) for settings in variants]), variants.values(), strict=True
         )
@@ -69,15 +69,15 @@ def _family_names(runs: Sequence[LoggedRun]) -> list[str]:
 
 
 def _differences(variants: list[Settings]) -> list[str]:
-    """For each variant, the few settings that tell it from the others."""
+    """For each variant, the few settings that distinguish it from the others."""
     keys = sorted({key for settings in variants for key in settings})
     chosen: list[str] = []
 
-    def told_apart(*more: str) -> int:
+    def count_distinct(*more: str) -> int:
         return len({tuple(map(settings.get, (*chosen, *more))) for settings in variants})
 
-    while told_apart() < len(variants) and len(chosen) < _MOST_KEYS_IN_A_NAME:
-        chosen.append(max(keys, key=told_apart))
+    while count_distinct() < len(variants) and len(chosen) < _MAX_KEYS_IN_NAME:
+        chosen.append(max(keys, key=count_distinct))
     names = [" ".join(_setting(key, each.get(key)) for key in chosen) for each in variants]
     return [
         name if names.count(name) == 1 else f"{name} #{names[: index + 1].count(name)}"
@@ -87,5 +87,5 @@ def _differences(variants: list[Settings]) -> list[str]:
 
 def _setting(key: str, value: str | None) -> str:
     text = "unset" if value is None else value
-    shortened = text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
+    shortened = text if len(text) <= _MAX_VALUE_LENGTH else f"{text[: _MAX_VALUE_LENGTH - 1]}…"
     return f"{key.rpartition('.')[2]}={shortened}"

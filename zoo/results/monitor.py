@@ -97,7 +97,7 @@ class _Body:
         try:
             self.rows = {line: row for line, row in enumerate(reader, first_line) if any(row)}
         except csv.Error as error:
-            raise BadInput(f"{path} is no table: {error}. Restore it from a copy.") from None
+            raise BadInput(f"{path} is not valid CSV: {error}. Restore it from a copy.") from None
         for line in [line for line, row in self.rows.items() if len(row) != len(names)]:
             row = self.rows[line]
             if not "".join(row).strip() or row[0].startswith("#"):
@@ -147,7 +147,7 @@ class _Body:
             line, row = next(item for item in self.rows.items() if len(item[1]) != width)
             raise BadInput(
                 f"{self.path}, line {line} has {len(row)} cells where the header has {width}: it "
-                "was cut, or its commas are both separators and decimal marks. Mend or delete it."
+                "was cut, or its commas are both separators and decimal marks. Fix or delete it."
             )
         return cells
 

@@ -1,4 +1,4 @@
-"""The report's HTML. Figures and videos lie inside it, and it runs no script."""
+"""The report's HTML. Figures and videos are embedded, and it runs no script."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def render_page(
 
 
 def command(run: LoggedRun) -> str | None:
-    """The shell line that makes the run again."""
+    """The shell command that repeats the run."""
     if run.mlflow_run_id:
         copy = f"mlflow artifacts download -r {run.mlflow_run_id} -a agent -d {run.mlflow_run_id}"
         return f"{copy} && zoo reproduce {run.mlflow_run_id}/agent"

@@ -1,4 +1,4 @@
-"""The scores that RL Baselines3 Zoo publishes, and where ours may stand beside them."""
+"""The scores that RL Baselines3 Zoo publishes, and when ours are comparable with them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from zoo.spec.yaml_files import read_yaml
 
 
 class PublishedScore(msgspec.Struct, frozen=True):
-    """Of one training run. The deviation is that of its episodes."""
+    """The score of one training run. The standard deviation is over episodes."""
 
     algo: str
     env: str

@@ -16,16 +16,16 @@ from zoo.spec.yaml_files import read_yaml
 FILE_NAME = "reference_scores.yaml"
 
 References = list[dict[str, tuple[float, float]]]
-"""One mapping for each file, the strongest first."""
+"""One mapping for each file, in order of precedence."""
 
 
 def read_references(own_files: Iterable[Path] = ()) -> References:
-    """The user's files, each stronger than the next, and last our own."""
+    """The user's files in order of precedence, then the built-in one."""
     return [_read(path) for path in (*own_files, Path(__file__).with_name(FILE_NAME))]
 
 
 def reference_of(env: str, references: References) -> tuple[float, float] | None:
-    """An entry names an env id, or the id without its version and Atari's decorations."""
+    """An entry names an env id, or the id without its version and Atari's affixes."""
     name = re.sub(r"^ALE/|NoFrameskip$", "", without_version(env))
     return next((file[key] for file in references for key in (env, name) if key in file), None)
 

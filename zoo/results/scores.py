@@ -29,11 +29,11 @@ class FinalScore(msgspec.Struct, frozen=True):
 
 
 def final_score(seeds: Seeds, statistic: str, confidence: float) -> FinalScore:
-    if not (finishers := seeds.finishers().series):
+    if not (completed := seeds.completed().series):
         return FinalScore(seeds.env, seeds.method, 0)
     estimate = statistics.estimate([seeds.final_scores()], STATISTICS[statistic], confidence)
-    steps = round(max(series.steps[-1] for series in finishers))
-    return FinalScore(seeds.env, seeds.method, len(finishers), steps, *estimate)
+    steps = round(max(series.steps[-1] for series in completed))
+    return FinalScore(seeds.env, seeds.method, len(completed), steps, *estimate)
 
 
 def final_scores(comparison: Comparison, statistic: str, confidence: float) -> list[FinalScore]:

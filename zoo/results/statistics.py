@@ -18,7 +18,7 @@ Statistic = Callable[[Strata], np.ndarray]
 
 RESAMPLES = 10_000
 CURVE_RESAMPLES = 2_000
-_VALUES_AT_ONCE = 2_000_000
+_VALUES_PER_BATCH = 2_000_000
 
 
 class Estimate(NamedTuple):
@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
 
 
 class Band(NamedTuple):
-    """An estimate at each point of a curve. NaN stands where `Estimate` has None."""
+    """An estimate at each point of a curve. It has NaN where `Estimate` has None."""
 
     value: np.ndarray
     low: np.ndarray
@@ -74,13 +74,13 @@ def band(
     confidence: float = 0.95,
     resamples: int = CURVE_RESAMPLES,
 ) -> Band:
-    """Percentile intervals from drawing each env's runs again, with replacement."""
+    """Percentile intervals from resampling each env's runs with replacement."""
     strata = [np.asarray(runs, float) for runs in scores]
     generator = np.random.default_rng(0)
-    at_once = max(1, _VALUES_AT_ONCE // sum(runs.size for runs in strata))
+    batch_size = max(1, _VALUES_PER_BATCH // sum(runs.size for runs in strata))
     drawn = []
-    for done in range(0, resamples, at_once):
-        count = min(at_once, resamples - done)
+    for done in range(0, resamples, batch_size):
+        count = min(batch_size, resamples - done)
         picks = (generator.integers(s.shape[-1], size=(count, s.shape[-1])) for s in strata)
         drawn.append(statistic([s[..., pick] for s, pick in zip(strata, picks, strict=True)]))
     has_spread = any(runs.shape[-1] > 1 for runs in strata)

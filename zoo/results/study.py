@@ -42,7 +42,7 @@ class Study:
 
     @cached_property
     def final(self) -> Comparison:
-        """What final scores come from."""
+        """The source of final scores: evaluations if there are any, otherwise training."""
         return self.either("evaluation", "training")
 
     @cached_property
@@ -56,7 +56,7 @@ class Study:
             with suppress(NothingLogged):
                 instead = getattr(self, second)
                 log.info(
-                    "These runs have no %s %s, so that of %s is used.", first, self.key, second
+                    "These runs have no %s %s, so %s results are used.", first, self.key, second
                 )
                 return instead
             raise

@@ -1,4 +1,4 @@
-"""How every figure looks, and how it reaches a file. Nothing here needs a display."""
+"""The style of every figure, and saving it. Nothing here needs a display."""
 
 from __future__ import annotations
 
@@ -52,14 +52,14 @@ def paper_style(font_size: float = 10) -> Iterator[None]:
         yield
 
 
-def look(index: int) -> dict[str, Any]:
+def line_style(index: int) -> dict[str, Any]:
     """The colour of the line with this number, and its dashes once the colours are used up."""
     turn, colour = divmod(index, len(COLOURS))
     return {"color": COLOURS[colour], "linestyle": _DASHES[turn % len(_DASHES)]}
 
 
 def literal(text: str) -> str:
-    """A user's text as Matplotlib shows it unchanged, where it would read $...$ as a formula."""
+    """Escape a user's text, in which Matplotlib would read $...$ as a formula."""
     return text.replace("$", r"\$")
 
 

@@ -1,4 +1,4 @@
-"""Pictures to MP4 or GIF, one at a time, so that a long film needs no more memory."""
+"""Encodes frames to MP4 or GIF one at a time, so memory does not grow with a video's length."""
 
 from __future__ import annotations
 
@@ -14,23 +14,23 @@ from PIL import Image, ImageDraw, ImageFont
 
 from zoo.errors import RunFailed
 
-_MOST_FPS = {".mp4": 60, ".gif": 25}  # browsers slow a faster GIF down
-_LEAST_WIDTH = 320
-_MOST_WIDTH = 1920
-_PLAYS_EVERYWHERE = "-c:v libx264 -preset veryfast -crf 21 -pix_fmt yuv420p -movflags +faststart"
+_MAX_FPS = {".mp4": 60, ".gif": 25}  # browsers slow a faster GIF down
+_MIN_WIDTH = 320
+_MAX_WIDTH = 1920
+_COMPATIBLE_H264 = "-c:v libx264 -preset veryfast -crf 21 -pix_fmt yuv420p -movflags +faststart"
 _LOSSLESS = "-c:v libx264rgb -preset ultrafast -qp 0"
 
 
 class Video:
-    """It plays at the env's own speed. Steps are skipped where they come faster than `most_fps`.
+    """It plays at the env's own speed. Steps are skipped where they come faster than `max_fps`.
 
-    Work files go beside `path`, so give it a folder of its own.
+    Temporary files go beside `path`, so give it a folder of its own.
     """
 
-    def __init__(self, path: Path, most_fps: int | None = None, width: int | None = None) -> None:
+    def __init__(self, path: Path, max_fps: int | None = None, width: int | None = None) -> None:
         self.frames, self.fps = 0, 0.0
         self._path, self._width = path, width
-        self._most_fps = most_fps or _MOST_FPS[path.suffix]
+        self._max_fps = max_fps or _MAX_FPS[path.suffix]
         self._encoded = path.with_suffix(".mkv") if path.suffix == ".gif" else path
         self._encoder: subprocess.Popen[bytes] | None = None
         self._size = (0, 0)
@@ -49,14 +49,14 @@ class Video:
             return
         self._finish(self._encoder)
         if self._encoded != self._path:
-            # One palette for the whole film takes two passes, or else every frame in memory.
+            # One palette for the whole video takes two passes, or else every frame in memory.
             palette = self._path.with_suffix(".png")
             self._finish(self._ffmpeg(f"-i {self._encoded.name} -vf palettegen {palette.name}"))
             inputs = f"-i {self._encoded.name} -i {palette.name}"
             self._finish(self._ffmpeg(f"{inputs} -lavfi paletteuse=dither=none {self._path.name}"))
 
     def set_pace(self, steps_per_second: float) -> None:
-        self._stride = math.ceil(round(steps_per_second / self._most_fps, 6))
+        self._stride = math.ceil(round(steps_per_second / self._max_fps, 6))
         self.fps = float(steps_per_second / self._stride)
 
     def begin_scene(self, caption: str | None) -> None:
@@ -73,7 +73,7 @@ class Video:
             source = (
                 f"-f rawvideo -pix_fmt rgb24 -s {frame.width}x{frame.height} -r {self.fps} -i -"
             )
-            codec = _PLAYS_EVERYWHERE if self._encoded == self._path else _LOSSLESS
+            codec = _COMPATIBLE_H264 if self._encoded == self._path else _LOSSLESS
             self._encoder = self._ffmpeg(f"{source} {codec} {self._encoded.name}")
         assert self._encoder.stdin
         try:
@@ -84,15 +84,15 @@ class Video:
 
     def _sized(self, image: Image.Image) -> Image.Image:
         if not self.frames:
-            enlarged = image.width * math.ceil(_LEAST_WIDTH / image.width)
-            width = self._width or min(enlarged, _MOST_WIDTH)
+            enlarged = image.width * math.ceil(_MIN_WIDTH / image.width)
+            width = self._width or min(enlarged, _MAX_WIDTH)
             self._size = _even(width), _even(image.height * width / image.width)
         is_enlarged = self._size[0] >= 2 * image.width  # pixel art stays sharp
         resampling = Image.Resampling.NEAREST if is_enlarged else Image.Resampling.LANCZOS
         return image if image.size == self._size else image.resize(self._size, resampling)
 
     def _captioned(self, image: Image.Image) -> Image.Image:
-        """The caption has a strip of its own, and so hides nothing."""
+        """Add the caption in a strip above the image, so that it hides nothing."""
         if self._caption is None:
             return image
         strip = _even(max(image.width / 12, 12))
@@ -105,12 +105,12 @@ class Video:
     def _ffmpeg(self, arguments: str) -> subprocess.Popen[bytes]:
         from imageio_ffmpeg import get_ffmpeg_exe
 
-        with self._path.with_suffix(".log").open("wb") as complaints:
+        with self._path.with_suffix(".log").open("wb") as error_log:
             return subprocess.Popen(
                 [get_ffmpeg_exe(), "-v", "error", "-y", *arguments.split()],
                 cwd=self._path.parent,
                 stdin=subprocess.PIPE,
-                stderr=complaints,
+                stderr=error_log,
             )
 
     def _finish(self, process: subprocess.Popen[bytes]) -> None:
@@ -119,10 +119,12 @@ class Video:
             raise self._failure()
 
     def _failure(self) -> RunFailed:
-        said = "it gave no reason"
+        reason = "it gave no reason"
         with suppress(OSError, IndexError):
-            said = self._path.with_suffix(".log").read_text(errors="replace").splitlines()[0]
-        return RunFailed(f"ffmpeg could not write the video: {said}. Check that the disk has room.")
+            reason = self._path.with_suffix(".log").read_text(errors="replace").splitlines()[0]
+        return RunFailed(
+            f"ffmpeg could not write the video: {reason}. Check that the disk has room."
+        )
 
 
 def _as_image(picture: np.ndarray) -> Image.Image:

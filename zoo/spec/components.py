@@ -1,11 +1,19 @@
-"""The config keys that describe what surrounds the algorithm: wrappers, callbacks, the monitor."""
+"""Parses the config keys for wrappers, callbacks and the monitor."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from zoo.errors import BadInput, did_you_mean
-from zoo.spec.hyperparams import as_list, integer, is_object, mapping, parsed, respelt, switch
+from zoo.spec.hyperparams import (
+    as_list,
+    integer,
+    is_object,
+    mapping,
+    parsed,
+    switch,
+    with_checked_types,
+)
 from zoo.spec.names import (
     KNOWN_NAMES,
     VEC_FRAME_STACK,
@@ -37,25 +45,27 @@ def vec_env_wrappers(
     wrappers = list(components(entry.get("vec_env_wrapper"), "vec_env_wrapper"))
     if any(wrapper.name == VEC_NORMALIZE for wrapper in wrappers):
         raise BadInput("vec_env_wrapper names VecNormalize. Use the normalize key instead.")
-    own = len(wrappers)
+    n_configured = len(wrappers)
     normalize = parsed(entry.get("normalize"), "normalize")
     if isinstance(normalize, dict) or switch(normalize or False, "normalize"):
-        kwargs = _only(
+        kwargs = _check_keys(
             normalize if isinstance(normalize, dict) else {}, _NORMALIZE_KEYS, "normalize"
         )
-        # Returns are scaled under the discount that the algorithm uses.
+        # VecNormalize must discount returns with the algorithm's gamma.
         discount = {} if gamma is None else {"gamma": gamma}
-        wrappers.append(Component(VEC_NORMALIZE, respelt(kwargs, "normalize") | discount))
+        wrappers.append(
+            Component(VEC_NORMALIZE, with_checked_types(kwargs, "normalize") | discount)
+        )
     if entry.get("frame_stack") is not None:
         n_stack = integer(entry["frame_stack"], "frame_stack", 1)
-        # A replay buffer stores what VecNormalize was given, so there the frames stack first.
-        place = own if off_policy else len(wrappers)
+        # A replay buffer stores VecNormalize's input, so off-policy runs stack frames first.
+        place = n_configured if off_policy else len(wrappers)
         wrappers.insert(place, Component(VEC_FRAME_STACK, {"n_stack": n_stack}))
     return tuple(wrappers)
 
 
 def monitor_kwargs(value: Any) -> dict[str, Any]:
-    kwargs = _only(mapping(value, "monitor_kwargs"), _MONITOR_KEYS, "monitor_kwargs")
+    kwargs = _check_keys(mapping(value, "monitor_kwargs"), _MONITOR_KEYS, "monitor_kwargs")
     for key in kwargs.keys() & {"info_keywords", "reset_keywords"}:
         names = [kwargs[key]] if isinstance(kwargs[key], str) else as_list(kwargs[key])
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
@@ -91,11 +101,13 @@ def _component(item: Any, key: str) -> Component:
         if name == "$items" and len(kwargs) == 1 and is_object(kwargs[0][0]):  # {Class: kwargs}
             name, kwargs = kwargs[0][0][OBJECT], kwargs[0][1]
         known_as, kwargs = canonical_name(name, key), mapping(kwargs, f"{key}: {name}")
-        return Component(known_as, respelt(kwargs, name) if known_as in KNOWN_NAMES else kwargs)
+        return Component(
+            known_as, with_checked_types(kwargs, name) if known_as in KNOWN_NAMES else kwargs
+        )
     return Component(canonical_name(item, key))
 
 
-def _only(kwargs: dict[str, Any], accepted: tuple[str, ...], key: str) -> dict[str, Any]:
+def _check_keys(kwargs: dict[str, Any], accepted: tuple[str, ...], key: str) -> dict[str, Any]:
     for name in kwargs.keys() - set(accepted):
         raise BadInput(
             f"{key} has no setting {name!r}.{did_you_mean(name, accepted)} "

@@ -33,7 +33,7 @@ class Entry:
 
 
 def is_python_config(conf_file: str | None) -> bool:
-    """A .py file, or a module name. Only these are ever run."""
+    """Whether it is a .py file or a module name. No other config is ever executed."""
     if conf_file is None:
         return False
     if conf_file.endswith(".py"):
@@ -56,7 +56,7 @@ def catalogue_envs() -> set[str]:
 
 def preset_config(preset: str | None, conf_file: str | None) -> str | None:
     if preset and conf_file:
-        raise BadInput("Give --preset or --conf-file, and not both. -params changes single values.")
+        raise BadInput("Give --preset or --conf-file, not both. Use -params for single values.")
     return f"{PRESET}{preset}" if preset else conf_file
 
 
@@ -86,12 +86,12 @@ def find_entry(algo: str, env: str, conf_file: str | None, family: Family | None
 
 def _preset_file(name: str, algo: str, env: str) -> Path:
     if name not in (files := presets_for(algo, env)):
-        offered = ", ".join(
+        available = ", ".join(
             f"{file.parent.name} for {file.stem} on {key}"
             for file in sorted(CATALOGUE.glob("presets/*/*.yaml"))
             for key in read_yaml(file)
         )
-        raise BadInput(f"There is no preset {name!r} for {algo} on {env}. There is {offered}.")
+        raise BadInput(f"There is no preset {name!r} for {algo} on {env}. Available: {available}.")
     return files[name]
 
 

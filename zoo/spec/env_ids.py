@@ -9,7 +9,7 @@ _INCOMPARABLE = "so scores do not compare."
 
 # Each retired id goes to the nearest version that still runs. For MuJoCo that is v4, since v5
 # changes observations or friction. Fetch v3 has a wrong start pose.
-_SUCCESSION = (
+_RETIRED_IDS = (
     (r"Fetch(Reach|Push|Slide|PickAndPlace)(Dense)?-v[0-3]", 4, ""),
     (rf"({_MUJOCO}|Swimmer|Walker2d)-v[23]", 4, ""),
     (r"LunarLander(Continuous)?(NoVel)?-v2", 3, ""),
@@ -29,14 +29,14 @@ def without_version(env: str) -> str:
 
 def successor(env: str) -> str:
     """The id that runs for `env`: itself, unless it is retired."""
-    for pattern, version, _ in _SUCCESSION:
+    for pattern, version, _ in _RETIRED_IDS:
         if re.fullmatch(pattern, env):
             return f"{without_version(env)}-v{version}"
     return env
 
 
 def retirement_notice(env: str) -> str | None:
-    for pattern, _, caveat in _SUCCESSION:
+    for pattern, _, caveat in _RETIRED_IDS:
         if re.fullmatch(pattern, env):
             return f"{env} is retired and runs as {successor(env)}.{caveat}"
     return None
@@ -48,7 +48,7 @@ def successor_is_another_task(env: str) -> bool:
 
 
 def why_gone(env: str) -> str | None:
-    """Why an env has no successor at all."""
+    """The error message for a retired env that has no successor."""
     if re.fullmatch(r"MinitaurBullet(Duck)?Env-v0", env):
         return (
             f"{env} no longer exists: PyBullet's Minitaur envs were not ported to Gymnasium. "

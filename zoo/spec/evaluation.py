@@ -13,7 +13,7 @@ from zoo.spec.run_spec import RunSpec
 def for_evaluation(
     spec: RunSpec, *, env_kwargs: dict[str, Any] | None = None, **changes: Any
 ) -> RunSpec:
-    """As training evaluates it, with `env_kwargs` on top. Masked credentials are left out."""
+    """The spec with its evaluation kwargs, then `env_kwargs`. Masked credentials are omitted."""
     own = spec.reporting.eval_env_kwargs
     stored = spec.env_kwargs if own is None else own
     kept = {key: value for key, value in stored.items() if value != MASK}

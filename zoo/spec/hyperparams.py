@@ -1,4 +1,4 @@
-"""Checks an algorithm's constructor arguments and gives each one spelling."""
+"""Validates an algorithm's constructor arguments and converts them to a canonical form."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ ZOO_KEYS = (
     *("vec_env_wrapper", "callback", "env_kwargs", "monitor_kwargs"),
 )
 
-_LEAST_INTEGER = {
+_INTEGER_MINIMUMS = {
     **dict.fromkeys(("learning_starts", "top_quantiles_to_drop_per_net", "n_critic_updates"), 0),
     **dict.fromkeys(("gradient_steps", "sde_sample_freq"), -1),
     **dict.fromkeys(("n_steps", "batch_size", "n_epochs", "buffer_size", "policy_delay"), 1),
@@ -28,24 +28,24 @@ _LEAST_INTEGER = {
     "target_update_interval": 1,
 }
 _FRACTIONS = ("gamma", "gae_lambda", "tau", "exploration_initial_eps", "exploration_final_eps")
-_SWITCHES = (
+_BOOLEANS = (
     *("use_sde", "use_sde_at_warmup", "use_rms_prop", "normalize_advantage", "zero_policy"),
     "optimize_memory_usage",
 )
 # The settings of the libraries' own policies, buffers, optimisers and wrappers, by their type.
-_INNER_SWITCHES = (
+_NESTED_BOOLEANS = (
     *("ortho_init", "full_std", "use_expln", "squash_output", "share_features_extractor"),
     *("normalize_images", "shared_lstm", "enable_critic_lstm", "with_bias", "batch_norm"),
     *("copy_info_dict", "handle_timeout_termination", "amsgrad", "centered", "nesterov"),
     *("norm_obs", "norm_reward", "training", "terminal_on_life_loss"),
     *("keep_dim", "render_only", "test_mode"),
 )
-_INNER_COUNTS = (
+_NESTED_INTEGERS = (
     *("net_arch", "n_critics", "n_quantiles", "lstm_hidden_size", "n_lstm_layers", "n_stack"),
     *("n_sampled_goal", "skip", "horizon", "delay", "n_successes", "shape", "max_steps"),
     *("max_episode_steps", "frame_skip", "screen_size", "noop_max", "stack_size", "max_episodes"),
 )
-_INNER_NUMBERS = (
+_NESTED_FLOATS = (
     *("log_std_init", "clip_mean", "eps", "alpha", "betas", "momentum", "weight_decay", "gamma"),
     *("clip_obs", "clip_reward", "epsilon", "noise_std", "smoothing_coef", "reward_offset"),
 )
@@ -54,7 +54,7 @@ _FLAGS = {"seed": "--seed", "device": "--device", "verbose": "--verbose", "tenso
 
 
 def check_hyperparams(algo: str, values: dict[str, Any]) -> dict[str, Any]:
-    """`values` are plain data. Checking what this returns changes nothing more."""
+    """Validate and convert plain data. Idempotent."""
     accepted = algorithm(algo).arguments
     for key in values.keys() - accepted:
         if key in _FLAGS:
@@ -64,7 +64,7 @@ def check_hyperparams(algo: str, values: dict[str, Any]) -> dict[str, Any]:
         raise BadInput(f"{algo} has no hyperparameter {key!r}.{hint or listing}")
     checked = {key: _check(algo, key, value) for key, value in values.items()}
     if checked.get("noise_type") and checked.get("noise_std") is None:
-        raise BadInput("noise_type needs noise_std beside it, such as noise_std: 0.1.")
+        raise BadInput("noise_type also needs noise_std, such as noise_std: 0.1.")
     return checked
 
 
@@ -94,14 +94,14 @@ def mapping(value: Any, key: str) -> dict[str, Any]:
     return value
 
 
-def respelt(settings: dict[str, Any], path: str) -> dict[str, Any]:
-    """A library would take "false" for true, and fail on "3" or on a layer of 64.0 units."""
+def with_checked_types(settings: dict[str, Any], path: str) -> dict[str, Any]:
+    """Libraries would treat "false" as true, and fail on "3" or on a layer of 64.0 units."""
 
     def convert(key: str, value: Any) -> Any:
-        if value is not None and key in _INNER_SWITCHES:
+        if value is not None and key in _NESTED_BOOLEANS:
             return switch(value, f"{path}.{key}")
-        if key in (*_INNER_COUNTS, *_INNER_NUMBERS):
-            return _numbers_in(value, f"{path}.{key}", whole=key in _INNER_COUNTS)
+        if key in (*_NESTED_INTEGERS, *_NESTED_FLOATS):
+            return _numbers_in(value, f"{path}.{key}", whole=key in _NESTED_INTEGERS)
         return value
 
     return {key: convert(key, value) for key, value in settings.items()}
@@ -117,7 +117,7 @@ def _numbers_in(value: Any, key: str, *, whole: bool) -> Any:
 
 
 def parsed(value: Any, key: str) -> Any:
-    """Text is read as the value that it spells."""
+    """Parse a string as a literal. Other values are returned unchanged."""
     return to_plain(parse_value(value, key), (key,)) if isinstance(value, str) else value
 
 
@@ -136,10 +136,10 @@ def _check(algo: str, key: str, value: Any) -> Any:
     if key.endswith("_class") or key == "action_noise":
         return _object(value, key)
     if key.endswith("_kwargs"):
-        return _with_class_names(respelt(mapping(value, key), key), key)
-    if key in _LEAST_INTEGER:
-        return integer(value, key, _LEAST_INTEGER[key])
-    if key in _SWITCHES:
+        return _with_class_names(with_checked_types(mapping(value, key), key), key)
+    if key in _INTEGER_MINIMUMS:
+        return integer(value, key, _INTEGER_MINIMUMS[key])
+    if key in _BOOLEANS:
         return switch(value, key)
     if key in SCHEDULES:
         return _schedule(value, key)
@@ -173,7 +173,7 @@ def _schedule(value: Any, key: str) -> Any:
         return None  # RL Zoo's way to turn value clipping off
     if type(start) not in (int, float) or start < 0:
         raise BadInput(
-            f"{key} takes a number of at least 0, or {LINEAR}X to fall from X to 0, "
+            f"{key} takes a number of at least 0, or {LINEAR}X to decay from X to 0, "
             f"and not {value!r}."
         )
     return f"{LINEAR}{_number(start, key)}" if is_linear else _number(start, key)
@@ -207,8 +207,10 @@ def _with_class_names(values: dict[str, Any], path: str) -> dict[str, Any]:
             return _object(value, f"{path}.{key}")
         if key.endswith("_kwargs") and value is not None:
             inner = mapping(value, f"{path}.{key}")
-            is_torchs = key == "optimizer_kwargs"
-            return _with_class_names(respelt(inner, key) if is_torchs else inner, f"{path}.{key}")
+            is_optimizer = key == "optimizer_kwargs"
+            return _with_class_names(
+                with_checked_types(inner, key) if is_optimizer else inner, f"{path}.{key}"
+            )
         return value
 
     return {key: convert(key, value) for key, value in values.items()}

@@ -1,4 +1,4 @@
-"""Keeping credentials out of what is logged or sent to a tracker."""
+"""Masks credentials in logs and in data sent to trackers."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ _ALWAYS_SECRET = re.compile(
     r"(pass(word|wd|phrase)|secret|credentials?|authorization)(key)?(_|$)"
     r"|(api|access|private|licen[cs]e|account)_?keys?$"
 )
-# As numbers these are a vocabulary's (pad_token) or a game's, and no credential.
+# With a numeric value these keys are not credentials (pad_token: 0).
 _SECRET_AS_TEXT = re.compile(r"token$|(^|_)(auth|pwd|pass|cookie|sig|signature)$")
 _USER_INFO = re.compile(r"(?<=://)\S+@")
 _QUERY_FIELD = re.compile(r"(?<=[?&])([\w.-]+)=([^&\s'\"]+)")
-_SHORTEST_SOUGHT = 4  # replacing a shorter secret wherever it occurs would garble the text
+_MIN_SECRET_LENGTH = 4  # replacing a shorter secret wherever it occurs would garble the text
 
 
 def is_secret(key: str, value: Any) -> bool:
@@ -39,23 +39,25 @@ def mask(value: Any) -> Any:
 
 
 def mask_text(text: str, secrets: Iterable[str] = ()) -> str:
-    """`text` without the given secrets, nor the credentials of any address in it."""
+    """`text` with the given secrets, and the credentials in any URL, masked."""
     for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SOUGHT:
+        if len(secret) >= _MIN_SECRET_LENGTH:
             text = text.replace(secret, MASK)
     text = _USER_INFO.sub(f"{MASK}@", text)
     return _QUERY_FIELD.sub(lambda m: f"{m[1]}={MASK}" if is_secret(m[1], m[2]) else m[0], text)
 
 
-def secrets_in(value: Any, *, all_of_it: bool = False) -> Iterator[str]:
-    """What `mask` would hide, so that it can be sought in error messages too."""
+def secrets_in(value: Any, *, is_inside_secret: bool = False) -> Iterator[str]:
+    """The values that `mask` would hide, so that error messages can be masked too."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from secrets_in(item, all_of_it=all_of_it or is_secret(str(key), item))
+            yield from secrets_in(
+                item, is_inside_secret=is_inside_secret or is_secret(str(key), item)
+            )
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from secrets_in(item, all_of_it=all_of_it)
-    elif all_of_it:
+            yield from secrets_in(item, is_inside_secret=is_inside_secret)
+    elif is_inside_secret:
         yield str(value)
     elif isinstance(value, str):
         for user_info in _USER_INFO.findall(value):

@@ -1,4 +1,4 @@
-"""The dotted names in a spec: their short forms, and which are safe to import unasked."""
+"""The dotted names in a spec: their short forms, and which may be imported without --trust."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ VEC_TRANSPOSE_IMAGE = f"{_SB3}.vec_env.VecTransposeImage"
 PIXELS = "gymnasium.wrappers.AddRenderObservation"
 HER_BUFFER = "stable_baselines3.HerReplayBuffer"
 
-# Exact classes, never whole packages: a package also reaches whatever it imports, and some
-# wrappers write files where their arguments say.
+# The allow-list names classes, not packages: a package exposes everything that it imports, and
+# some wrappers write files to a path in their arguments.
 _KNOWN = {
     "torch.nn": "ReLU ReLU6 LeakyReLU PReLU ELU SELU CELU GELU SiLU Mish Tanh Sigmoid Softplus "
     "Softsign Hardtanh Hardswish Identity",
@@ -64,7 +64,7 @@ _PREFIXES = (
     (r"(rl_zoo3|utils)\.(?=wrappers\.|callbacks\.)", "zoo."),
     (r"zoo\.engine\.(?=wrappers\.|callbacks\.)", "zoo."),
 )
-_REPLACED = {
+_UNSUPPORTED = {
     "zoo.callbacks.SaveVecNormalizeCallback": "every saved agent carries its statistics; use "
     "--save-freq",
     "zoo.callbacks.TrialEvalCallback": "it belongs to RL Zoo's tuner; use --eval-freq",
@@ -72,11 +72,11 @@ _REPLACED = {
     "set train_freq and gradient_steps",
 }
 IN_CONFIG = "#"
-"""Separates a Python config from the place of an object in it: conf.py#CartPole-v1#callback#0."""
+"""Separates a Python config from the path to an object in it: conf.py#CartPole-v1#callback#0."""
 
 
 def canonical_name(name: Any, key: str) -> str:
-    """One spelling for each class, so that equal configs give equal specs."""
+    """The canonical name of a class, so that equal configs give equal specs."""
     if isinstance(name, str) and (IN_CONFIG in name or name.endswith(".py")):
         return name
     if not isinstance(name, str) or not all(part.isidentifier() for part in name.split(".")):
@@ -84,8 +84,8 @@ def canonical_name(name: Any, key: str) -> str:
     given = name
     for pattern, replacement in _PREFIXES:
         name = re.sub(f"^{pattern}", replacement, name)
-    if name in _REPLACED:
-        raise BadInput(f"{key}: {given} is not offered, because {_REPLACED[name]}.")
+    if name in _UNSUPPORTED:
+        raise BadInput(f"{key}: {given} is not supported, because {_UNSUPPORTED[name]}.")
     name = _RENAMED.get(name, name)
     module, _, last = name.rpartition(".")
     for package, classes in _KNOWN.items():
@@ -109,7 +109,7 @@ def map_names(spec: RunSpec, find: Callable[[str], Any]) -> None:
 
 
 def own_names(spec: RunSpec) -> list[str]:
-    """The spec's names that are not on the allow-list: the user's own code, or a stranger's."""
+    """The spec's names that are not on the allow-list and so need to be trusted."""
     names: list[str] = []
     map_names(spec, names.append)
     known = KNOWN_NAMES | {family.module for family in FAMILIES}
@@ -117,5 +117,5 @@ def own_names(spec: RunSpec) -> list[str]:
 
 
 def is_trusted(name: str, trusted: Iterable[str]) -> bool:
-    """Trust in a Python config covers the objects in it. Any other name is trusted alone."""
+    """Trusting a Python config trusts every object in it. Other names must match exactly."""
     return any(entry in (name, name.partition(IN_CONFIG)[0]) for entry in trusted)

@@ -1,4 +1,4 @@
-"""Config values as JSON, with a one-key marker for each thing that JSON cannot say."""
+"""Config values as JSON, with a one-key marker for each type that JSON lacks."""
 
 from __future__ import annotations
 

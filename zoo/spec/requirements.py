@@ -1,4 +1,4 @@
-"""zoo-requirements.txt: what a workspace's own code needs beyond the image."""
+"""zoo-requirements.txt: the extra packages that a workspace's own code needs."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Requirements:
     packages: tuple[str, ...] = ()
     """From a package index. They are locked and go into the image."""
     folders: tuple[Path, ...] = ()
-    """The user's own projects. They are imported from where they are."""
+    """The user's own projects. They are imported in place."""
 
     def import_roots(self) -> list[Path]:
         return [folder / "src" if (folder / "src").is_dir() else folder for folder in self.folders]
@@ -46,11 +46,11 @@ def read_requirements(workspace: Workspace) -> Requirements:
 
 
 def _folder(workspace: Workspace, name: str, where: str) -> Path:
-    folder = os.path.normpath(workspace.root / name)  # a container has the links as they are named
+    folder = os.path.normpath(workspace.root / name)  # keep symlinks: containers mount this path
     if os.path.isdir(folder):  # noqa: PTH112
         return Path(folder)
     raise BadInput(
-        f"{where} is no folder. Give its path from the workspace, or from the root. For a wheel, "
+        f"{where} is not a folder. Give an absolute path, or one from the workspace. For a wheel, "
         "give its name and version here, and its folder in PIP_FIND_LINKS."
     )
 

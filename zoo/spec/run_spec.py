@@ -29,7 +29,7 @@ class Parent(msgspec.Struct, frozen=True):
 
 
 class Reporting(msgspec.Struct, frozen=True, kw_only=True):
-    """How a run is watched and what it keeps. Nothing here changes the digest."""
+    """Evaluation, logging and saving settings. Nothing here changes the digest."""
 
     eval_freq: int = 25_000
     eval_episodes: int = 5
@@ -61,11 +61,11 @@ class RunSpec(msgspec.Struct, frozen=True, kw_only=True):
     env_wrappers: tuple[Component, ...] = ()
     vec_env: VecEnvKind = "dummy"
     vec_env_wrappers: tuple[Component, ...] = ()
-    """Inside out: the config's own, then those of normalize and frame_stack, then transposing."""
+    """Innermost first: the config's own, then normalize and frame_stack, then transposing."""
     callbacks: tuple[Component, ...] = ()
     parent: Parent | None = None
     engine: Engine = "auto"
-    """The engine settles `auto`, here and in device, before anything is stored."""
+    """`auto` is resolved, here and in `device`, before the spec is stored."""
     numerics: Numerics = "portable"
     threads: int = 1
     device: str = "auto"

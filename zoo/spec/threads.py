@@ -1,4 +1,4 @@
-"""A job's default thread count. It changes the bits, so it never depends on the machine."""
+"""A job's default thread count. It affects results, so it never depends on the machine."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 from zoo.spec.algorithms import algorithm
 
 # Below this batch size times layer width squared, a second thread costs more than it saves.
-_WORTH_TWO_THREADS = 64 * 256 * 256
+_TWO_THREADS_FROM = 64 * 256 * 256
 
 
 def default_threads(algo: str, policy: str, hyperparams: dict[str, Any]) -> int:
@@ -17,7 +17,7 @@ def default_threads(algo: str, policy: str, hyperparams: dict[str, Any]) -> int:
     net_arch = (hyperparams.get("policy_kwargs") or {}).get("net_arch")
     width = _widest(net_arch) or (256 if off_policy_actor else 64)
     batch_size = hyperparams.get("batch_size", 256 if off_policy_actor else 64)
-    return 2 if batch_size * width * width >= _WORTH_TWO_THREADS else 1
+    return 2 if batch_size * width * width >= _TWO_THREADS_FROM else 1
 
 
 def _widest(net_arch: Any) -> int:

@@ -1,4 +1,4 @@
-"""Imports what a spec names. Nothing here is called for a name that the gate has not passed."""
+"""Imports the modules and objects that a spec names. Call it only after the load gate's check."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def import_module(name: str) -> ModuleType:
                 f"package or folder in {REQUIREMENTS} there."
             ) from None
         if not f"{name}.".startswith(f"{error.name}."):
-            raise  # the module is there, and one of its own imports is not
+            raise  # the module exists, but one of its own imports is missing
         raise BadInput(
             f"There is no module {error.name}. Install it, or put it in the workspace."
         ) from None

@@ -1,4 +1,4 @@
-"""Config text to values. The text is parsed as Python literals and is never evaluated."""
+"""Parses config text as Python literals. The text is never evaluated."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class _NotALiteral(ValueError):
 
 
 def parse_value(text: str, key: str) -> Any:
-    """The value that `text` spells. A bare word, a path or a dotted name is a string."""
+    """Parse one value. A bare word, a path or a dotted name is a string."""
     if len(text) > MAX_TEXT:
         raise BadInput(f"{key} is over the limit of {MAX_TEXT:,} characters. Shorten it.")
     text = text.strip()
@@ -32,7 +32,7 @@ def parse_value(text: str, key: str) -> Any:
         return _word(text)
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the compiler remarks on odd escapes and numbers
+            warnings.simplefilter("ignore")  # the compiler warns about odd escapes and numbers
             return _literal(ast.parse(text, mode="eval").body, depth=0)
     except _NotALiteral as error:
         problem = str(error)
@@ -98,10 +98,10 @@ def _literal(node: ast.expr | None, depth: int) -> Any:
 
 
 def _arithmetic(operator: ast.operator, left: Any, right: Any) -> Any:
-    """What configs use, such as 2**10, 1/3 and [256]*2, with results of bounded size."""
+    """The arithmetic that configs use, such as 2**10, 1/3 and [256]*2, with bounded results."""
     if isinstance(operator, ast.Mult) and isinstance(left, list) and isinstance(right, int):
         if len(left) * right > MAX_ITEMS or not all(isinstance(x, int | float) for x in left):
-            raise _NotALiteral(f"only a list of numbers repeats, up to {MAX_ITEMS:,} items")
+            raise _NotALiteral(f"only lists of numbers can be repeated, to {MAX_ITEMS:,} items")
         return left * right
     if not all(isinstance(side, int | float) and abs(side) < 2**63 for side in (left, right)):
         raise _NotALiteral("arithmetic takes numbers below 2**63")

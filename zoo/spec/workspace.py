@@ -42,22 +42,22 @@ class Workspace:
 
     @property
     def local_state(self) -> Path:
-        """What belongs to this copy of the workspace and stays out of git."""
+        """Local state of this copy of the workspace, which git ignores."""
         return self.root / ".zoo"
 
     def trusted_names(self) -> set[str]:
-        """The code that agents may name here: from params.yaml, and from training with it."""
-        learnt = self._learnt_trust.read_text().splitlines() if self._learnt_trust.is_file() else []
-        return {*self.settings().trust, *learnt}
+        """Names that agents may import here: those in params.yaml, and those trained with."""
+        saved = self._trust_file.read_text().splitlines() if self._trust_file.is_file() else []
+        return {*self.settings().trust, *saved}
 
     def trust(self, names: Iterable[str]) -> None:
         if new := sorted(set(names) - self.trusted_names()):
             self.local_state.mkdir(exist_ok=True)
-            with self._learnt_trust.open("a") as file:
+            with self._trust_file.open("a") as file:
                 file.write("".join(f"{name}\n" for name in new))
 
     @property
-    def _learnt_trust(self) -> Path:
+    def _trust_file(self) -> Path:
         return self.local_state / "trusted.txt"
 
     def settings(self) -> Settings:
@@ -68,6 +68,6 @@ class Workspace:
             return msgspec.convert(section or {}, Settings)
         except msgspec.ValidationError as error:
             raise BadInput(
-                f"The workspace section of {path} is wrong: {error}. "
+                f"The workspace section of {path} is invalid: {error}. "
                 "It takes image_repository (text) and trust (a list of dotted names)."
             ) from None

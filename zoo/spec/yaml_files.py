@@ -1,4 +1,4 @@
-"""Reading YAML as people save it, into plain data and within limits."""
+"""Reads YAML files into plain data, with limits on size and nesting."""
 
 from __future__ import annotations
 

@@ -35,10 +35,10 @@ class Archive:
     """A zip whose members are within the limits. Raises ValueError where it is not."""
 
     def __init__(self, source: Path | bytes) -> None:
-        with _damage_named():
+        with _zip_errors():
             self._zip = zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source)
         members = self._zip.infolist()
-        # In a model that is cut short, zipfile finds one of the zips that torch put inside it.
+        # In a truncated model, zipfile finds one of the zips that torch put inside it.
         if min((each.header_offset for each in members), default=0) != 0:
             raise ValueError("it is truncated: its list of files is missing")
         if len(members) > MAX_MEMBERS or sum(each.file_size for each in members) > MAX_BYTES:
@@ -65,8 +65,8 @@ class Archive:
         if member.file_size > limit:
             raise ValueError(f"it is too large: {name} is over the limit of {limit:,} bytes")
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError(f"{name} is packed in a way whose size cannot be bounded")
-        with _damage_named(), self._zip.open(member) as file:
+            raise ValueError(f"{name} uses an unsupported compression method")
+        with _zip_errors(), self._zip.open(member) as file:
             return file.read(member.file_size + 1)
 
     def close(self) -> None:
@@ -75,7 +75,7 @@ class Archive:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Check that `path` is really there, and blame it for what cannot be made sense of."""
+    """Check that `path` is a real file, and turn parsing errors into a BadInput that names it."""
     try:
         if not path.is_file():
             raise BadInput(f"There is no file {path}. Check the path.")
@@ -108,8 +108,8 @@ def open_model(path: Path) -> Iterator[Archive]:
                 )
             if missing := [name for name in ("data", "policy.pth") if name not in archive.members]:
                 raise BadInput(
-                    f"{path} is no Stable-Baselines3 model: it has no {missing[0]}. Name the zip "
-                    "that `model.save` wrote."
+                    f"{path} is not a Stable-Baselines3 model: it has no {missing[0]}. Name the "
+                    "zip that `model.save` wrote."
                 )
             yield archive
         finally:
@@ -135,7 +135,7 @@ def is_lfs_pointer(path: Path) -> bool:
 
 
 @contextmanager
-def _damage_named() -> Iterator[None]:
+def _zip_errors() -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:

@@ -1,4 +1,4 @@
-"""The NumPy arrays and torch tensors that a described pickle stands for."""
+"""Rebuilds NumPy arrays and torch tensors from a described pickle."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def as_array(value: Any) -> np.ndarray:
         case Call(name="_frombuffer", args=(bytes(data), dtype, shape, order, *axes)):
             pass
         case _:
-            raise ValueError("it has something else where it should have numbers")
+            raise ValueError("a value that should be a numeric array is not one")
     array = np.frombuffer(data, as_dtype(dtype)).reshape(shape, order="F" if order == "F" else "C")
     array = array.transpose(axes[0]) if axes and order == "K" else array
     return array.astype(array.dtype.newbyteorder("="), order="C")
@@ -51,7 +51,7 @@ def as_dtype(value: Any) -> np.dtype[Any]:
         case Call(name="dtype", args=(str(code), *_), state=(_, "<" | ">" | "|" as order, *_)):
             if re.fullmatch(r"b1|[iu][1248]|f[248]", code):
                 return np.dtype(order + code)
-    raise ValueError("it has an array of other things than numbers")
+    raise ValueError("it has an array that is not numeric")
 
 
 def read_tensors(content: bytes) -> dict[str, np.ndarray]:

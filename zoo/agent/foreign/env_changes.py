@@ -1,4 +1,4 @@
-"""Makes today's envs and wrappers show an old agent what it was trained on."""
+"""Adapts current envs and wrappers to give an old agent the observations that it was trained on."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _RETIRED_PACKAGES = ("gym_minigrid", "pybullet_envs", "gym_robotics")
 _FORCES = 84
 _INPUTS_BEFORE_FORCES = {"Ant": 27, "Humanoid": 292, "HumanoidStandup": 292}
 # A variance starts at 1 with the weight of 0.0001 samples, so it never quite reaches 0.
-_LEAST_VARIANCE = 1e-6
+_MIN_VARIANCE = 1e-6
 _OLD_FLAT_MINIGRID = [7 * 7 * 3 + 96 * 27]
 
 
@@ -65,9 +65,11 @@ def with_old_inputs(
         wrappers = (*spec.env_wrappers, Component("zoo.wrappers.OldMissionCodes"))
         return msgspec.structs.replace(spec, env_wrappers=wrappers)
     robot = without_version(spec.env)
-    is_settled = "use_contact_forces" in spec.env_kwargs or "zoo.wrappers.PadObservation" in names
+    is_configured = (
+        "use_contact_forces" in spec.env_kwargs or "zoo.wrappers.PadObservation" in names
+    )
     is_old = spec.env != spec.env_asked or (spec.env, shape) == ("Ant-v4", [27 + _FORCES])
-    if robot not in _INPUTS_BEFORE_FORCES or not is_old or is_settled:
+    if robot not in _INPUTS_BEFORE_FORCES or not is_old or is_configured:
         return spec
     has_position = spec.env_kwargs.get("exclude_current_positions_from_observation") is False
     start = _INPUTS_BEFORE_FORCES[robot] + 2 * has_position
@@ -90,9 +92,9 @@ def _saw_forces(
     """MuJoCo 2.0 and later left them at zero in gym's v2 and v3 envs, and 1.5 did not."""
     forces = slice(start, start + _FORCES)
     if variances is not None:
-        return bool((variances[forces] > _LEAST_VARIANCE).any()), "its variances tell"
+        return bool((variances[forces] > _MIN_VARIANCE).any()), "its variances show this"
     # An input that was always zero gave its weights no gradient, and so no moments.
     for moments in optimiser_state().values():
         if moments.ndim == 2 and list(moments.shape[1:]) == shape and moments.any():
-            return bool(moments[:, forces].any()), "its optimiser's moments tell"
-    return False, "most such agents saw zeros, and nothing in its files tells"
+            return bool(moments[:, forces].any()), "its optimiser's moments show this"
+    return False, "most such agents saw zeros, and its files have no evidence"

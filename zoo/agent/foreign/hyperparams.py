@@ -1,6 +1,6 @@
-"""The values that an agent was trained with, under today's names.
+"""The hyperparameters that an agent was trained with, under their current names.
 
-They matter only to fine-tuning and to the record, so one that cannot be read is named and left out.
+They do not affect predictions, so one that cannot be read is reported and omitted.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ class Unreadable(BadInput):
 
 
 def plain(value: Any, key: str) -> Any:
-    """Plain data, in which a class stands by its name."""
+    """Convert to plain data, with classes replaced by their dotted names."""
     return to_plain(simplified(value), (key,), name_of)
 
 
@@ -49,8 +49,8 @@ def training_values(
         for read in (_saved,) if key not in config else (lambda _, key: config[key], _saved):
             try:
                 if (value := plain(read(model, key), key)) is not None:
-                    beside = {"noise_std": 0} if key == "noise_type" else {}
-                    values[key] = check_hyperparams(algo, {key: value, **beside})[key]
+                    required = {"noise_std": 0} if key == "noise_type" else {}
+                    values[key] = check_hyperparams(algo, {key: value, **required})[key]
                 break
             except (BadInput, ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 continue

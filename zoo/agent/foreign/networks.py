@@ -1,4 +1,4 @@
-"""Moves the weights of older SB3 releases into today's networks. The outputs stay the same."""
+"""Converts the weights of older SB3 releases to the current layout. The outputs stay the same."""
 
 from __future__ import annotations
 
@@ -33,12 +33,12 @@ def modernise(algo: str, networks: Networks, notes: list[str]) -> None:
     if kwargs.pop("sde_net_arch", None) is not None:
         raise ValueError("it has a separate network for gSDE, which SB3 dropped in 1.7")
     if algorithm(algo).gradient_free:
-        _number_the_linear_layer(weights, notes)
+        _rename_ars_layer(weights, notes)
     elif algorithm(algo).off_policy:
-        _keep_the_old_default_for_images(networks, notes)
+        _restore_old_cnn_net_arch(networks, notes)
     else:
         _unshare_layers(networks, notes)
-        _name_the_extractor_thrice(weights, notes)
+        _copy_extractor_keys(weights, notes)
     widest = max((length for tensor in weights.values() for length in tensor.shape), default=0)
     if any(width > widest for width in _widths(kwargs.get("net_arch"))):
         raise ValueError("its net_arch is wider than any of its weights")
@@ -63,14 +63,14 @@ def split_goal_inputs(networks: Networks, goal_size: int, notes: list[str]) -> N
     )
 
 
-def _number_the_linear_layer(weights: dict[str, np.ndarray], notes: list[str]) -> None:
+def _rename_ars_layer(weights: dict[str, np.ndarray], notes: list[str]) -> None:
     if "action_net.weight" in weights:
         for key in weights.keys() & {"action_net.weight", "action_net.bias"}:
             weights[key.replace(".", ".0.")] = weights.pop(key)
         notes.append("ARS's action_net is now action_net.0.")
 
 
-def _keep_the_old_default_for_images(networks: Networks, notes: list[str]) -> None:
+def _restore_old_cnn_net_arch(networks: Networks, notes: list[str]) -> None:
     has_no_hidden_layer = {"critic.qf0.0.weight"} == {
         key for key in networks.weights if re.fullmatch(r"critic\.qf0\.\d+\.weight", key)
     }
@@ -103,11 +103,11 @@ def _unshare_layers(networks: Networks, notes: list[str]) -> None:
     notes.append("Actor and critic each have a copy of the layers that they shared.")
 
 
-def _name_the_extractor_thrice(weights: dict[str, np.ndarray], notes: list[str]) -> None:
+def _copy_extractor_keys(weights: dict[str, np.ndarray], notes: list[str]) -> None:
     shared = {key: w for key, w in weights.items() if key.startswith("features_extractor.")}
     if shared and not any(key.startswith("pi_features_extractor.") for key in weights):
         weights |= {f"{side}_{key}": w for side in ("pi", "vf") for key, w in shared.items()}
-        notes.append("The features extractor also stands under the names that SB3 1.7 added.")
+        notes.append("The features extractor is also stored under the names that SB3 1.7 added.")
 
 
 def _widths(net_arch: Any) -> list[int]:

@@ -30,7 +30,7 @@ class Statistics:
 
 
 def as_space(value: Any, *, is_part: bool = False) -> dict[str, Any]:
-    """A space of gym or Gymnasium as a manifest describes it. Subclasses go by their fields."""
+    """A space of gym or Gymnasium as a manifest describes it. Fields identify its type."""
     fields = value.fields if isinstance(value, Call) else {}
     if "low" in fields:
         return box(as_array(fields["low"]), as_array(fields["high"]))

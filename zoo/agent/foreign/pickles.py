@@ -155,12 +155,12 @@ def _call(target: Any, args: Any) -> Any:
     call = Call(target, args)
     if call.name == "OrderedDict" and not args:
         return {}
-    if call.name == "_function_setstate":  # cloudpickle's way of saying BUILD
+    if call.name == "_function_setstate":  # cloudpickle's equivalent of BUILD
         args[0].state = args[1][1]
     return call
 
 
 def _pairs(flat: list[Any]) -> list[tuple[Any, Any]]:
-    """Other keys than plain ones are boxed, since hashing a deep tuple can overflow the stack."""
+    """Keys that are not scalars are boxed, since hashing a deep tuple can overflow the stack."""
     keys = (key if isinstance(key, _PLAIN_KEYS) else Call(None, (key,)) for key in flat[::2])
     return list(zip(keys, flat[1::2], strict=True))

@@ -16,8 +16,8 @@ from zoo.spec.names import HER_BUFFER, IN_CONFIG, VEC_NORMALIZE, map_names
 from zoo.spec.plain import OBJECT, from_plain
 from zoo.spec.run_spec import RunSpec
 
-_OURS, _THEIRS = "zoo.wrappers.", "rl_zoo3.wrappers."
-_ONLY_OURS = ("zoo.wrappers.OldMissionCodes", "zoo.wrappers.PadObservation")
+_ZOO_PREFIX, _RL_ZOO_PREFIX = "zoo.wrappers.", "rl_zoo3.wrappers."
+_NOT_IN_RL_ZOO = ("zoo.wrappers.OldMissionCodes", "zoo.wrappers.PadObservation")
 
 
 class _Dumper(yaml.Dumper):
@@ -38,7 +38,7 @@ def settings_files(spec: RunSpec) -> dict[str, str]:
     elif "replay_buffer_class" in config:
         del config["replay_buffer_class"]
     if config["env_wrapper"]:
-        config["env_wrapper"] = [_their_wrapper(each) for each in config["env_wrapper"]]
+        config["env_wrapper"] = [_rl_zoo_wrapper(each) for each in config["env_wrapper"]]
     args = {
         "algo": spec.algo,
         "env": spec.env,
@@ -57,7 +57,7 @@ def gym_packages(spec: RunSpec) -> list[str]:
 
 
 def needs_this_package(spec: RunSpec) -> bool:
-    return any(wrapper.name in _ONLY_OURS for wrapper in spec.env_wrappers)
+    return any(wrapper.name in _NOT_IN_RL_ZOO for wrapper in spec.env_wrappers)
 
 
 def _check_expressible(spec: RunSpec) -> None:
@@ -67,7 +67,7 @@ def _check_expressible(spec: RunSpec) -> None:
     for name in names:
         if (IN_CONFIG in name or name.endswith(".py")) and name not in unused:
             raise BadInput(
-                f"RL Zoo cannot import {name}, which lies in a Python config. Move it into a "
+                f"RL Zoo cannot import {name}, which is in a Python config. Move it into a "
                 "module, or use --format sb3."
             )
     _, outer = split_at_agent(spec.vec_env_wrappers)
@@ -78,13 +78,13 @@ def _check_expressible(spec: RunSpec) -> None:
         )
 
 
-def _their_wrapper(wrapper: Any) -> Any:
+def _rl_zoo_wrapper(wrapper: Any) -> Any:
     if isinstance(wrapper, dict):
-        return {_their_wrapper(name): kwargs for name, kwargs in wrapper.items()}
-    if wrapper in _ONLY_OURS or not wrapper.startswith(_OURS):
+        return {_rl_zoo_wrapper(name): kwargs for name, kwargs in wrapper.items()}
+    if wrapper in _NOT_IN_RL_ZOO or not wrapper.startswith(_ZOO_PREFIX):
         return wrapper
-    name = wrapper.removeprefix(_OURS)
-    return _THEIRS + ("YAMLCompatResizeObservation" if name == "ResizeObservation" else name)
+    name = wrapper.removeprefix(_ZOO_PREFIX)
+    return _RL_ZOO_PREFIX + ("YAMLCompatResizeObservation" if name == "ResizeObservation" else name)
 
 
 def _as_yaml(values: dict[str, Any]) -> str:

@@ -19,13 +19,13 @@ log = logging.getLogger("zoo")
 
 
 def write_run(root: Path, agents: Mapping[str, Path], logs: Iterable[str] = ()) -> Path:
-    """The first agent's place in a new run below `root`, or in one that has it already."""
+    """Write a run below `root`, unless one has these agents. Returns the first agent's path."""
     place, first = next(iter(agents.items()))
     manifest = read_manifest(first)
     for _, run in numbered_runs(root, manifest.spec.algo, manifest.spec.env_asked):
         with suppress(GateRefused):
             if _identity(read_manifest(run.path / place)) == _identity(manifest):
-                log.info("%s is that agent already.", run.path)
+                log.info("That agent is already imported as %s.", run.path)
                 return run.path / place
     provenance = Provenance(versions=manifest.versions, runtime=manifest.runtime)
     with new_run(root, manifest.spec, provenance, prepare=_filler(agents, logs, manifest)) as run:

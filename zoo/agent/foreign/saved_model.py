@@ -1,4 +1,4 @@
-"""One SB3 zip, read: its attributes, its weights, and which algorithm and policy they are of."""
+"""The contents of one SB3 zip: attributes, weights, algorithm and policy."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class SavedModel:
         return cls(path, archive, data, read_tensors(archive.read("policy.pth")))
 
     def get(self, key: str) -> Any:
-        """An attribute of the model, or None. A pickled one comes described, and not made."""
+        """An attribute of the model, or None. A pickled one is described, not unpickled."""
         pickled = self.pickled(key)
         return self.data.get(key) if pickled is None else describe_pickle(pickled)
 
@@ -49,24 +49,24 @@ class SavedModel:
         return int(value) if isinstance(value, int | float) and least <= value <= most else None
 
     def tensors(self, *names: str) -> dict[str, np.ndarray]:
-        """Those of the first of these members that the zip has."""
+        """The tensors in the first of these files that the zip contains."""
         present = [name for name in names if name in self.archive.members]
         return read_tensors(self.archive.read(present[0])) if present else {}
 
-    def algo(self, told: str | None) -> str:
-        """The algorithm that saved this zip. `told` is the user's or the folder's claim."""
+    def algo(self, expected: str | None) -> str:
+        """The algorithm that saved this zip. `expected` comes from --algo or a folder name."""
         found = max(filter(self._could_be, ALGORITHMS.values()), key=_specificity, default=None)
         policy = self.get("policy_class")
         if found is None or (isinstance(policy, Name) and ".maskable." in policy.module):
-            raise BadInput(f"{self.path} is of an algorithm that sb3-zoo does not have.")
-        if told is None or told == LEGACY_HER:
+            raise BadInput(f"{self.path} was saved by an algorithm that sb3-zoo does not support.")
+        if expected is None or expected == LEGACY_HER:
             return found.name
-        claimed = algorithm(told)
+        claimed = algorithm(expected)
         if (claimed.zip_attributes, claimed.recurrent) != (found.zip_attributes, found.recurrent):
             raise BadInput(
-                f"{self.path} is a {found.name} agent, and not {told}. Pass --algo {found.name}."
+                f"{self.path} is a {found.name} agent, not {expected}. Pass --algo {found.name}."
             )
-        return told
+        return expected
 
     def _could_be(self, record: Algorithm) -> bool:
         attributes = set(record.zip_attributes.split())

@@ -39,7 +39,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
     path: str
     label: str
     models: dict[str, Model]
-    """By the place that each gets in a run folder, the final agent first."""
+    """Keyed by their path in the new run folder, the final agent first."""
     config: str | None = None
     args: str | None = None
     env_kwargs: str | None = None
@@ -53,7 +53,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Hints(msgspec.Struct, frozen=True, kw_only=True):
-    """What the user says of a source. It wins over what the files say."""
+    """The user's options for an import. They override the files."""
 
     algo: str | None = None
     env: str | None = None
@@ -78,7 +78,7 @@ class DescribedZip:
 
 
 def source_at(path: Path) -> Source | None:
-    """The run that `path` is, or one model of it. None for what is ours, a tree or nothing."""
+    """The run or model at `path`. None for an sb3-zoo run, a tree of runs or any other file."""
     if path.is_dir():
         return _run_in(path)
     if path.suffix != ".zip":
@@ -93,7 +93,7 @@ def source_at(path: Path) -> Source | None:
 
 
 def find_sources(path: Path, levels: int = MAX_TREE_DEPTH) -> list[Source]:
-    """Every foreign run and bare zip at or below `path`, runs by rising number."""
+    """Every foreign run and bare zip at or below `path`, in natural order."""
     if source := source_at(path):
         return [source]
     if not levels or not path.is_dir() or _is_ours(path):
@@ -116,7 +116,7 @@ def file_hashes(files: list[Path]) -> dict[str, str]:
 
 
 def fingerprint(source: Source, hints: Hints) -> str:
-    """Equal for imports that would give the same agents, wherever their files lie."""
+    """Equal for imports that would give the same agents, wherever their files are."""
     main, *others = source.models.values()
     sizes = [Path(model.zip).stat().st_size for model in others]
     facts = (file_hashes(source.files_of(main)), list(source.models), sizes, source.named_env)
