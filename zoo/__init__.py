@@ -12,35 +12,36 @@ from typing import TYPE_CHECKING, Any
 from zoo.errors import BadInput, GateRefused, Interrupted, RunFailed, ZooError
 
 if TYPE_CHECKING:
-    from zoo.workflows.benchmark import benchmark
-    from zoo.workflows.diff import diff
-    from zoo.workflows.doctor import doctor
-    from zoo.workflows.env_check import check_env
-    from zoo.workflows.evaluate import enjoy, evaluate
-    from zoo.workflows.export import export
-    from zoo.workflows.import_agents import import_agents
-    from zoo.workflows.init import init
-    from zoo.workflows.inspect import inspect
-    from zoo.workflows.listing import list_agents, list_catalogue, list_runs
-    from zoo.workflows.load import load
-    from zoo.workflows.make_model import make_model
-    from zoo.workflows.plot import plot
-    from zoo.workflows.promote import promote
-    from zoo.workflows.publish import publish
-    from zoo.workflows.pull import pull
-    from zoo.workflows.push import push
-    from zoo.workflows.push_to_hub import push_to_hub
-    from zoo.workflows.record import record
-    from zoo.workflows.remote import remote
-    from zoo.workflows.report import report
-    from zoo.workflows.reproduce import reproduce
-    from zoo.workflows.resume import resume
-    from zoo.workflows.serve import serve
-    from zoo.workflows.sweep import sweep
-    from zoo.workflows.sync import sync
-    from zoo.workflows.train import train
-    from zoo.workflows.tune import tune
-    from zoo.workflows.ui import ui
+    from zoo.api.benchmark import benchmark
+    from zoo.api.check_env import check_env
+    from zoo.api.diff import diff
+    from zoo.api.doctor import doctor
+    from zoo.api.enjoy import enjoy
+    from zoo.api.evaluate import evaluate
+    from zoo.api.export import export
+    from zoo.api.import_agents import import_agents
+    from zoo.api.init import init
+    from zoo.api.inspect import inspect
+    from zoo.api.listing import list_agents, list_catalogue, list_runs
+    from zoo.api.load import load
+    from zoo.api.make_model import make_model
+    from zoo.api.plot import plot
+    from zoo.api.promote import promote
+    from zoo.api.publish import publish
+    from zoo.api.pull import pull
+    from zoo.api.push import push
+    from zoo.api.push_to_hub import push_to_hub
+    from zoo.api.record import record
+    from zoo.api.remote import remote
+    from zoo.api.report import report
+    from zoo.api.reproduce import reproduce
+    from zoo.api.resume import resume
+    from zoo.api.serve import serve
+    from zoo.api.sweep import sweep
+    from zoo.api.sync import sync
+    from zoo.api.train import train
+    from zoo.api.tune import tune
+    from zoo.api.ui import ui
 
 __version__ = "0.1.0"
 
@@ -84,20 +85,12 @@ __all__ = [
     "ui",
 ]
 
-_SHARED_MODULES = {
-    "check_env": "env_check",
-    "enjoy": "evaluate",
-    "list_agents": "listing",
-    "list_catalogue": "listing",
-    "list_runs": "listing",
-}
-
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'zoo' has no attribute {name!r}")
-    module = importlib.import_module(f"zoo.workflows.{_SHARED_MODULES.get(name, name)}")
-    return getattr(module, name)
+    module = "listing" if name.startswith("list_") else name
+    return getattr(importlib.import_module(f"zoo.api.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from zoo.api.load import load
 from zoo.errors import BadInput
-from zoo.store.models import check_model
-from zoo.workflows.load import load
+from zoo.registry.mlflow_models import check_model
+from zoo.spec.options.declaration import declared
+from zoo.spec.options.loading import LoadOptions
 
 if TYPE_CHECKING:
     from zoo.engine.inference.agent import Agent
@@ -39,8 +41,5 @@ class _Model:
 
 def _load_pyfunc(path: str, model_config: Mapping[str, Any] | None = None) -> _Model:
     check_model(Path(path))
-    config = model_config or {}
-    options = {
-        name: config[name] for name in ("strict", "allow_mismatch", "trust") if name in config
-    }
+    options = {k: v for k, v in (model_config or {}).items() if k in declared(LoadOptions)}
     return _Model(load(Path(path), **options))

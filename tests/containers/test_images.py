@@ -7,12 +7,13 @@ from pathlib import Path
 import pytest
 
 from zoo.agent.provenance import Runtime
+from zoo.api import images
 from zoo.errors import BadInput
 from zoo.runtime import docker, sources
 from zoo.runtime.context import BuildContext
 from zoo.runtime.describe import describe_runtime
 from zoo.runtime.images import built_image, ensure_image, find_image
-from zoo.workflows import images
+from zoo.spec.workspace import Workspace
 
 pytestmark = pytest.mark.container
 
@@ -67,11 +68,11 @@ def test_a_pushed_image_is_pulled_by_a_workspace_that_names_the_repository(
     monkeypatch.delenv("ZOO_BASE_IMAGE", raising=False)
     original = find_image(edited.tag)
 
-    [remote] = images.push_images(f"{registry}/team/zoo", ["docker-cpu"])
+    [remote] = images.push_images(Workspace.find(), f"{registry}/team/zoo", ["docker-cpu"])
     assert remote == edited.tag.replace("sb3-zoo", f"{registry}/team/zoo")
     docker.do("rmi", edited.tag, remote)
     with pytest.raises(BadInput, match="No repository"):
-        images.push_images()
+        images.push_images(Workspace.find())
 
     Path("params.yaml").write_text(f"workspace: {{image_repository: '{registry}/team/zoo'}}")
     assert ensure_image("docker-cpu", workspace) == original

@@ -8,8 +8,9 @@ from tests.support.agents import train
 from tests.support.containers import containers_of
 from tests.support.package_index import add_wheel, package_index
 from tests.support.tracked_runs import wait_for
+from zoo.api.images import rebuild_image
 from zoo.runtime import docker
-from zoo.workflows.images import rebuild_image
+from zoo.spec.workspace import Workspace
 
 pytestmark = pytest.mark.container
 
@@ -51,7 +52,7 @@ def test_a_project_and_its_requirements_run_in_a_derived_image(
         wait_for(lambda: not containers_of(workspace))
         docker.do("rmi", derived)
         Path("zoo-requirements.txt").unlink()
-        assert rebuild_image(result.run) == derived
+        assert rebuild_image(Workspace.find(), result.run) == derived
     own_layers = docker.do("images", "--format={{.Repository}}:{{.Tag}}", "sb3-zoo-dependencies")
     below = [tag for tag in own_layers.split() if layers(tag) == layers(derived)[:-2]]
     docker.do("rmi", derived, *below)

@@ -16,7 +16,7 @@ from zoo.agent.run_folder import RunFolder
 from zoo.runtime import docker
 from zoo.runtime.context import PACKAGE
 from zoo.runtime.images import find_image
-from zoo.store.tracker import Tracker, client_settings
+from zoo.tracking.tracker import Tracker, client_settings
 
 pytestmark = pytest.mark.container
 

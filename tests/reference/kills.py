@@ -22,7 +22,7 @@ from pathlib import Path
 from zoo.cli.main import main as zoo_command
 from zoo.runtime import numerics
 
-PRELOADED = ("zoo.engine.training.loop", "zoo.workflows.train", "sb3_contrib")
+PRELOADED = ("zoo.engine.training.loop", "zoo.api.train", "sb3_contrib")
 STEPS = 4000
 FLAGS = (
     *("--seed", "1", "--no-mlflow", "--runtime", "host", "--resume-interval", "0.02"),

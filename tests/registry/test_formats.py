@@ -8,11 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import zoo
-from zoo.spec.pipeline import read_builds
+from zoo.experiments.pipeline import read_builds
+from zoo.registry.index import Index, check_alias, parse_ref
 from zoo.spec.workspace import Workspace
-from zoo.store import objects
-from zoo.store.index import Index, check_alias, parse_ref
-from zoo.store.remotes import DvcConfig
+from zoo.storage import objects
+from zoo.storage.remotes import DvcConfig
 
 HERE = Workspace(Path())
 NAME = "ppo/CartPole-v1"
@@ -117,7 +117,7 @@ def test_other_spellings_resolve_to_one_spec():
         "a: {algo: ppo, env: CartPole-v1, seed: '0', n_timesteps: 1e5, episodes: 3}",
         "a: {algo: ppo, env: CartPole-v1, n_timesteps: 100_000.0, hyperparams: {gamma: 98e-2}}",
     ]
-    first, *others = (builds(entry)["a"].deciding() for entry in entries)
+    first, *others = (builds(entry)["a"].identity(Workspace.find()) for entry in entries)
     assert others == [first, first] and first["n_timesteps"] == 100_000
 
 
@@ -127,7 +127,7 @@ def test_other_spellings_resolve_to_one_spec():
         ("a: {algo: ppo, env: CartPole-v1, sed: 1}", "agents.a .*Did you mean seed"),
         ("a: {algo: ppo, env: CartPole-v1, gamma: 1}", "go under `hyperparams:`"),
         ("a: {algo: ppo, env: CartPole-v1, hyperparams: {gama: 1}}", "Did you mean gamma"),
-        ("a: {algo: ppo}", "missing required field `env`"),
+        ("a: {algo: ppo}", "env is required"),
         ("a: {algo: ppo, env: ../x}", "no plain env id"),
         ("it's: {algo: ppo, env: CartPole-v1}", "A name takes letters"),
         ("{a: &a {algo: ppo, env: CartPole-v1}, b: *a}", "both build ppo/CartPole-v1"),

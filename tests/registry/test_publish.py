@@ -17,11 +17,11 @@ from tests.support.registry import (
     snapshot,
     version,
 )
+from zoo.api.promote import is_clearly_worse
+from zoo.registry import publishing as registering
+from zoo.registry.index import Index, RecordedScore
+from zoo.registry.mlflow_models import RegisteredModel
 from zoo.spec.workspace import Workspace
-from zoo.store.index import Index, RecordedScore
-from zoo.store.models import RegisteredModel
-from zoo.workflows import registering
-from zoo.workflows.promote import is_clearly_worse
 
 
 def in_mlflow():

@@ -9,7 +9,7 @@ import zoo
 from tests.support.agents import STORED_RUN, train
 from tests.support.registry import post, served
 from zoo.engine.inference.requests import MAX_BATCH, answer
-from zoo.workflows.serving import MAX_BODY_BYTES
+from zoo.playing.http_routes import MAX_BODY_BYTES
 
 ONE = [1.0, 0.0, 0.5]
 WRONG = [

@@ -9,13 +9,13 @@ import yaml
 import zoo
 from tests.support.checkout import copy_checkout
 from tests.support.registry import CHECKOUT, dvc, snapshot
+from zoo.api.init import PIPELINE
+from zoo.experiments.pipeline import read_builds
+from zoo.experiments.stages import resolve_all
+from zoo.registry.index import Index
 from zoo.results.published import published_score
 from zoo.results.references import read_references, reference_of
-from zoo.spec.pipeline import read_builds
 from zoo.spec.workspace import Workspace
-from zoo.store.index import Index
-from zoo.workflows.init import PIPELINE
-from zoo.workflows.stages import resolve_all
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from tests.support.package_index import add_wheel, package_index
 from zoo import BadInput
+from zoo.api.images import image_tag
 from zoo.runtime import sources
 from zoo.runtime.context import BuildContext
 from zoo.runtime.lock import lock_hash, pins, read_lock
 from zoo.spec.requirements import Requirements, read_requirements
 from zoo.spec.workspace import Workspace
-from zoo.workflows.images import image_tag
 
 WANTED, LOCK = Path("zoo-requirements.txt"), Path("zoo-requirements.lock")
 
@@ -35,7 +35,7 @@ def locked():
 def test_the_lock_has_what_the_image_lacks_and_gives_another_tag(index):
     plain = BuildContext.current("cpu")
     WANTED.write_text("robot>=2  # the simulator\n")
-    tag, derived = image_tag(), BuildContext.current("cpu")
+    tag, derived = image_tag(Workspace.find()), BuildContext.current("cpu")
     assert locked() == {"gears": "1.0", "robot": "2.0"}
     wheel = next(index.glob("robot/*.whl")).read_bytes()
     assert f"--hash=sha256:{hashlib.sha256(wheel).hexdigest()}" in LOCK.read_text()
@@ -44,18 +44,18 @@ def test_the_lock_has_what_the_image_lacks_and_gives_another_tag(index):
     Path("kept.tar.gz").write_bytes(sources.pack(derived))
     assert sources.unpack(Path("kept.tar.gz"), "cpu").tag == tag
     WANTED.write_text("")
-    assert image_tag() == plain.tag
+    assert image_tag(Workspace.find()) == plain.tag
 
 
 def test_locked_versions_stay_until_the_lock_is_removed(index):
     WANTED.write_text("robot\n")
-    tag = image_tag()
+    tag = image_tag(Workspace.find())
     add_wheel(index, "robot", "3.0")
     LOCK.write_bytes(LOCK.read_bytes().replace(b"\n", b"\r\n"))
     WANTED.write_bytes("robot\r\ngears\r\n".encode("utf-16"))
-    assert image_tag() == tag
+    assert image_tag(Workspace.find()) == tag
     LOCK.unlink()
-    assert image_tag() != tag and locked()["robot"] == "3.0"
+    assert image_tag(Workspace.find()) != tag and locked()["robot"] == "3.0"
 
 
 def test_a_projects_own_requirements_are_locked_and_the_project_is_not(index):
@@ -64,7 +64,7 @@ def test_a_projects_own_requirements_are_locked_and_the_project_is_not(index):
     WANTED.write_text("./my envs\n")
     for needed, expected in (("gears", {"gears"}), ("robot", {"gears", "robot"})):
         Path("my envs/pyproject.toml").write_text(project.format(needed))
-        image_tag()
+        image_tag(Workspace.find())
         assert locked().keys() == expected
 
 
@@ -81,7 +81,7 @@ def test_a_projects_own_requirements_are_locked_and_the_project_is_not(index):
 def test_what_cannot_be_locked_says_why_and_leaves_no_lock(index, line, message):
     WANTED.write_text(line)
     with pytest.raises(BadInput, match=message) as refusal:
-        image_tag()
+        image_tag(Workspace.find())
     assert not LOCK.exists() and "hunter22" not in str(refusal.value)
 
 

@@ -38,7 +38,7 @@ from tests.support.registry import (
 )
 from tests.support.servers import SECRETS, compose_config, secrets_for_compose
 from zoo.agent.versions import installed_version
-from zoo.store import objects
+from zoo.storage import objects
 
 pytestmark = pytest.mark.services
 
@@ -173,7 +173,7 @@ def test_faults_of_the_remote_are_explained_and_change_nothing(team, bucket, mon
 def test_eight_publishes_at_once_all_succeed(team, bucket):
     runs = [train(env="Acrobot-v1", seed=seed, engine="sb3") for seed in range(7)]
     processes = multiprocessing.get_context("forkserver")  # so that the libraries load only once
-    processes.set_forkserver_preload(["boto3", "mlflow", "sb3_contrib", "zoo.workflows.publish"])
+    processes.set_forkserver_preload(["boto3", "mlflow", "sb3_contrib", "zoo.api.publish"])
     with ProcessPoolExecutor(8, processes) as pool:
         folders = [run.run for run in (*runs, runs[0])]
         results = list(pool.map(partial(zoo.publish, episodes=1), folders))

@@ -12,9 +12,9 @@ import msgspec
 from stable_baselines3.common.callbacks import BaseCallback
 
 import zoo
+from zoo.jobs import launcher
+from zoo.jobs.worker import serve
 from zoo.runtime.launcher import Exit
-from zoo.workflows.jobs.pool_worker import serve
-from zoo.workflows.parallel import executors
 
 TINY = {"n_envs": 1, "n_steps": 32, "batch_size": 32, "n_epochs": 1}
 SPACE = {"defaults": False, "learning_rate": {"low": 1e-4, "high": 0.05, "scale": "log"}}
@@ -61,10 +61,10 @@ def workers_in_this_process():
     """The real worker's loop in a thread, which saves loading torch. For one job at a time."""
 
     def run_in_thread(argv, *, stdin, on_line, **settings):
-        list(serve(stdin, lambda event: on_line(msgspec.json.encode(event)), stop=lambda: None))
+        serve(stdin, lambda event: on_line(msgspec.json.encode(event)), stop=lambda: None)
         return Exit(0, False)
 
-    with mock.patch.object(executors, "run_in_child", run_in_thread):
+    with mock.patch.object(launcher, "run_in_child", run_in_thread):
         yield
 
 

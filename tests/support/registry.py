@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
+from zoo.registry.index import Index
 from zoo.spec.workspace import Workspace
-from zoo.store import objects
-from zoo.store.index import Index
-from zoo.store.tracker import Tracker, client_settings
+from zoo.storage import objects
+from zoo.tracking.tracker import Tracker, client_settings
 
 CHECKOUT = Path(__file__).parents[2]
 NAME = "ppo/CartPole-v1"

@@ -10,11 +10,11 @@ from zoo.spec.algorithms import ALGORITHMS
 from zoo.spec.config import find_entry
 from zoo.spec.plain import to_plain
 from zoo.spec.resolve import TrainRequest, resolve
-from zoo.workflows.tuning import sampling
-from zoo.workflows.tuning.configs import write_config
-from zoo.workflows.tuning.dimensions import Range
-from zoo.workflows.tuning.settings import Record, Settings
-from zoo.workflows.tuning.space import (
+from zoo.tuning import sampling
+from zoo.tuning.configs import write_config
+from zoo.tuning.dimensions import Range
+from zoo.tuning.settings import Record, Settings
+from zoo.tuning.space import (
     build_space,
     nearest_params,
     overlaid,

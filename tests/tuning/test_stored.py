@@ -8,11 +8,12 @@ import pytest
 
 import zoo
 from tests.support.batches import tune
+from zoo.spec.workspace import Workspace
 from zoo.spec.yaml_files import read_yaml
-from zoo.workflows.tuning import scores
-from zoo.workflows.tuning.locks import FileLocks
-from zoo.workflows.tuning.settings import Finals
-from zoo.workflows.tuning.stored import Places, trial_values
+from zoo.tuning import scores
+from zoo.tuning.locks import FileLocks
+from zoo.tuning.settings import Finals
+from zoo.tuning.studies import StudyPaths, trial_values
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "study-format-1.journal"
 
@@ -22,7 +23,9 @@ def report(storage, **options):
 
 
 def values_of(number, algo, storage):
-    return trial_values(number, algo, "CartPole-v1", Places(None, storage, None))[0]
+    return trial_values(
+        number, algo, "CartPole-v1", StudyPaths(Workspace.find(), None, storage, None)
+    )[0]
 
 
 def test_a_study_of_format_1_still_reads():

@@ -14,9 +14,9 @@ from tests.support.agents import command, stored_agent
 from tests.support.batches import SPACE, TINY, outcomes, status_of, tune, workers_in_this_process
 from tests.support.tracked_runs import all_runs
 from zoo.spec.workspace import Workspace
-from zoo.store.tracker import Tracker, client_settings
-from zoo.workflows.tuning import searching
-from zoo.workflows.tuning.ledger import Ledger
+from zoo.tracking.tracker import Tracker, client_settings
+from zoo.tuning import search as searching
+from zoo.tuning.trial_store import TrialStore
 
 PRUNING = {
     "n_trials": 7,
@@ -109,23 +109,23 @@ def test_a_trial_below_the_median_is_pruned_at_its_evaluation(pruned):
 
 
 def test_pruning_stops_a_long_run(monkeypatch):
-    report = Ledger.report
-    monkeypatch.setattr(Ledger, "report", lambda *arguments: report(*arguments) or True)
+    report = TrialStore.report
+    monkeypatch.setattr(TrialStore, "report", lambda *arguments: report(*arguments) or True)
     [trial] = tune(n_trials=1, n_timesteps=10**6, n_evaluations=1000, study_name="long").trials
     status = status_of(trial.runs[0])
     assert (status["state"], status["reason"]) == ("interrupted", "Pruned by the study long.")
 
 
 def test_a_stopped_study_goes_on_as_if_it_had_not_stopped(pruned, monkeypatch):
-    report, storage = Ledger.report, "a ?%{journal}.log"
+    report, storage = TrialStore.report, "a ?%{journal}.log"
 
-    def stop_in_trial_1(ledger, number, *rest):
+    def stop_in_trial_1(store, number, *rest):
         if number == 1:
             raise KeyboardInterrupt
-        return report(ledger, number, *rest)
+        return report(store, number, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(zoo.Interrupted, match="same command"):
-        patch.setattr(Ledger, "report", stop_in_trial_1)
+        patch.setattr(TrialStore, "report", stop_in_trial_1)
         tune(**PRUNING, storage=storage)
     with Path(storage).open("a") as journal:
         journal.write('{"op_code":4,"worker_')

@@ -20,6 +20,7 @@ from zoo.errors import BadInput, GateRefused
 from zoo.spec.components import monitor_kwargs
 from zoo.spec.hyperparams import check_hyperparams
 from zoo.spec.names import VEC_NORMALIZE, is_trusted, own_names
+from zoo.spec.options.loading import GateOptions
 from zoo.spec.resolve import check_limits, runnable_env
 from zoo.spec.run_spec import RunSpec
 from zoo.spec.workspace import Workspace
@@ -31,13 +32,6 @@ PICKLES = ".zoo/pickles"
 _PICKLED_NAME = re.compile(rf"{re.escape(PICKLES)}/[0-9a-f]+\.py#.+")
 
 log = logging.getLogger("zoo")
-
-
-class GateOptions(msgspec.Struct, frozen=True, kw_only=True):
-    strict: bool = False
-    allow_mismatch: bool = False
-    trust: tuple[str, ...] = ()
-    allow_pickle: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,7 +48,7 @@ def check_agent(folder: Path, options: GateOptions) -> CheckedAgent:
     opens_pickle = options.allow_pickle and PICKLES in repr(manifest.spec)
     image = manifest.runtime.image
     check_versions(folder, manifest.versions, image, options, opens_pickle=opens_pickle)
-    spec = check_spec(folder, manifest.spec, options.trust, allow_pickle=options.allow_pickle)
+    spec = check_spec(folder, manifest.spec, options)
     return CheckedAgent(folder, msgspec.structs.replace(manifest, spec=spec), contents)
 
 
@@ -128,9 +122,7 @@ def check_original_versions(
     check_versions(source, unrecorded | saved, None, options, opens_pickle=opens_pickle)
 
 
-def check_spec(
-    source: Path, spec: RunSpec, trust: tuple[str, ...], *, allow_pickle: bool = False
-) -> RunSpec:
+def check_spec(source: Path, spec: RunSpec, options: GateOptions) -> RunSpec:
     """Step 4: a stored spec holds what a config could, and names only known or trusted code."""
     try:
         runnable_env(spec.env)
@@ -142,14 +134,14 @@ def check_spec(
         names = own_names(spec)
     except (BadInput, TypeError, ValueError, RecursionError) as error:
         raise GateRefused(f"The spec of {source} is refused. {error}") from None
-    trusted = {*trust, *(Workspace.find().trusted_names() if names else ())}
+    trusted = {*options.trust, *(Workspace.find().trusted_names() if names else ())}
     untrusted = [name for name in names if not is_trusted(name, trusted)]
     pickled = list(filter(_PICKLED_NAME.fullmatch, untrusted))
-    if pickled and not allow_pickle:
+    if pickled and not options.allow_pickle:
         file = shlex.quote(pickled[0].partition("#")[0])
         raise GateRefused(
             f"{source} needs the pickled code in {file}. If you know where that is from, pass "
-            f"--allow-pickle or, where a command has no such flag, --trust {file}."
+            f"--allow-pickle or --trust {file}."
         )
     if untrusted := [name for name in untrusted if name not in pickled]:
         listing = "".join(f"\n  {name}" for name in untrusted)

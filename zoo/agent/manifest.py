@@ -68,7 +68,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     exact: bool = True
     """False if the run resumed from a new episode, so that its spec cannot reproduce it."""
     evaluation: LoggedScore | None = None
-    stochastic: bool | None = None
+    stochastic: bool | msgspec.UnsetType = msgspec.UNSET
     """Whether it samples its actions by default. Release 0.1 did not record this."""
     spec: RunSpec
     spaces: Spaces
@@ -83,7 +83,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
     def samples_actions(self) -> bool:
         """The default of `predict`, known without the simulator or the user's code."""
-        if self.stochastic is not None:
+        if self.stochastic is not msgspec.UNSET:
             return self.stochastic
         family = family_of_id(self.spec.env.rpartition(":")[2])
         if family is None or not family.stochastic:

@@ -5,18 +5,15 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from zoo.agent.foreign.sources import source_at
-from zoo.agent.manifest import MANIFEST, POLICY
+from zoo.agent.manifest import MANIFEST, POLICY, Manifest
 from zoo.agent.run_folder import RunFolder, folder_name, numbered_runs
 from zoo.errors import BadInput, GateRefused
 from zoo.spec.algorithms import ALGORITHMS, LEGACY_HER, algorithm
+from zoo.spec.options.declaration import Ref, absolute
+from zoo.spec.options.loading import Which
 from zoo.spec.workspace import Workspace
-
-Ref = str | os.PathLike[str]
-Which = Literal["final", "best", "last"] | int
-"""An agent of a run: the final one, the best, the last checkpoint, or the checkpoint of a step."""
 
 _PICKLED = (".pkl", ".pickle", ".pth", ".pt")
 
@@ -31,9 +28,16 @@ class FoundAgent:
     run: RunFolder | None
 
 
-def find_agent(ref: Ref, which: Which = "final") -> FoundAgent:
+@dataclass(frozen=True)
+class OpenedAgent(FoundAgent):
+    """Its files and spec have passed the gate. Versions are checked where it is loaded."""
+
+    manifest: Manifest
+
+
+def find_agent(workspace: Workspace, ref: Ref, which: Which = "final") -> FoundAgent:
     """`ref` is an agent folder, a run folder, or `algo/env` for the newest such run."""
-    path = Path(ref).expanduser().absolute()
+    path = absolute(ref)
     if path.name in (MANIFEST, POLICY):
         path = path.parent
     if any(os.path.lexists(path / name) for name in (MANIFEST, POLICY)):
@@ -48,17 +52,17 @@ def find_agent(ref: Ref, which: Which = "final") -> FoundAgent:
         )
     runs_inside = list(path.glob("*/*/spec.json"))
     is_one_import = len(runs_inside) == 1 and not RunFolder(path).exists()
-    run = find_run(runs_inside[0].parent if is_one_import else ref)
+    run = find_run(workspace, runs_inside[0].parent if is_one_import else ref)
     return FoundAgent(_agent_of(run, which), run)
 
 
-def find_run(ref: Ref) -> RunFolder:
-    run = RunFolder(Path(ref).expanduser().absolute())
+def find_run(workspace: Workspace, ref: Ref) -> RunFolder:
+    run = RunFolder(absolute(ref))
     if run.exists():
         return run
     algo, _, env = os.fspath(ref).partition("/")
     if algo in ALGORITHMS and env and not os.path.lexists(run.path):
-        return select_run(algo, env)
+        return select_run(workspace, algo, env)
     problem = "holds neither manifest.json nor spec.json" if run.path.is_dir() else "is no folder"
     raise BadInput(
         f"{ref} {problem}. Name an agent folder, a run folder or algo/env; `zoo list --runs` "
@@ -66,14 +70,16 @@ def find_run(ref: Ref) -> RunFolder:
     )
 
 
-def select_run(algo: str, env: str, folder: Ref | None = None, exp_id: int = 0) -> RunFolder:
+def select_run(
+    workspace: Workspace, algo: str, env: str, folder: Ref | None = None, exp_id: int = 0
+) -> RunFolder:
     """RL Zoo's way: number 0 is the newest run, and -1 is `<folder>/<algo>` itself.
 
     In a `folder` that is given, RL Zoo's own runs count too.
     """
     if not (folder and algo == LEGACY_HER):  # RL Zoo once filed agents there
         algorithm(algo)
-    root = Path(folder).expanduser().absolute() if folder else Workspace.find().runs
+    root = absolute(folder) if folder else workspace.runs
     if exp_id < 0:
         model = root / algo / f"{folder_name(env)}.zip"
         return RunFolder(model if model.is_file() else root / algo)

@@ -1,1 +1,1 @@
-"""The command line: parse, call a workflow, print, and map errors to exit codes."""
+"""The command line: parse the flags, call the API, print, and map errors to exit codes."""

@@ -6,17 +6,18 @@ import argparse
 import json
 from typing import Any
 
+from zoo.agent.changes import Change
+from zoo.api.diff import DiffOptions, diff
+from zoo.cli import flags
 from zoo.cli.output import Output, table
-from zoo.workflows.diff import Change, diff
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    for side in ("a", "b"):
-        parser.add_argument(side, metavar=side.upper(), help="agent folder, run folder or algo/env")
+    flags.add_options(parser, DiffOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
-    changes = diff(args.a, args.b)
+    changes = diff(**flags.keywords(args, DiffOptions))
     text = change_table(changes, "A", "B") if changes else "Nothing differs."
     return Output({"differences": changes}, text)
 

@@ -5,40 +5,31 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
+from zoo.api.check_env import CheckEnvOptions, check_env
+from zoo.api.doctor import doctor
 from zoo.cli import flags
 from zoo.cli.output import Output
 from zoo.errors import BadInput
-from zoo.runtime.choice import RUNTIMES
-from zoo.workflows.doctor import doctor
 
 _DRIFT_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--env", help="test this env for determinism and restorability")
-    flags.add_key_values(parser, "--env-kwargs", help="for that env")
-    flags.add_gym_packages(parser)
-    parser.add_argument("--runtime", choices=RUNTIMES, help="default: ZOO_RUNTIME, or auto")
+    parser.add_argument("--env", help="test this env: is it deterministic, and can it be restored")
+    flags.add_options(parser, CheckEnvOptions, skip=["env"])
 
 
 def run(args: argparse.Namespace) -> Output:
+    given = flags.keywords(args, CheckEnvOptions)
     if args.env:
-        return _check_env(args)
-    if args.env_kwargs or args.gym_packages:
+        return _env_verdict(check_env(**given))
+    if given.keys() - {"env", "runtime"}:
         raise BadInput("--env-kwargs and --gym-packages describe an env: name it with --env.")
-    report = doctor(runtime=args.runtime)
+    report = doctor(runtime=given.get("runtime"))
     return Output(report, _two_columns(_describe(report)))
 
 
-def _check_env(args: argparse.Namespace) -> Output:
-    from zoo.workflows.env_check import check_env
-
-    verdict = check_env(
-        args.env,
-        env_kwargs=args.env_kwargs,
-        gym_packages=args.gym_packages,
-        runtime=args.runtime,
-    )
+def _env_verdict(verdict: dict[str, Any]) -> Output:
     rows = {
         "env": [verdict["env"]],
         "deterministic": ["yes" if verdict["deterministic"] else "no"],
@@ -85,7 +76,7 @@ def _describe_lock(lock: dict[str, Any]) -> list[str]:
         f"{len(drift)} differ from {name}, so host runs may not match the image's",
         *lines[:_DRIFT_SHOWN],
         *(["... and more under --json"] if len(lines) > _DRIFT_SHOWN else []),
-        "to mend: remove .venv/installed and run `make setup`",
+        "to fix: remove .venv/installed and run `make setup`",
     ]
 
 

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import argparse
 
-from zoo.cli import flags
-from zoo.cli.eval import add_scoring_flags, playing_arguments, summary
+from zoo.api.enjoy import EnjoyOptions, enjoy
+from zoo.cli.agent_flags import add_player, agent_keywords
+from zoo.cli.eval import summary
 from zoo.cli.output import Output
-from zoo.workflows.evaluate import enjoy
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-n", "--n-timesteps", type=flags.count, default=1000, help="(1000)")
-    parser.add_argument(
-        "--no-render", dest="render", action="store_false", help="no window or video"
-    )
-    add_scoring_flags(parser)
+    add_player(parser, EnjoyOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
-    return summary(enjoy(**playing_arguments(args)))
+    return summary(enjoy(**agent_keywords(args, EnjoyOptions)))

@@ -1,28 +1,29 @@
-"""The flags that several commands share."""
+"""Turns option declarations into flags, and parsed flags into keywords."""
 
 from __future__ import annotations
 
 import argparse
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from zoo.agent.foreign.sources import DescribedZip
-from zoo.agent.refs import NoSuchRun, Ref, Which, select_run
-from zoo.errors import BadInput
-from zoo.runtime.choice import RUNTIMES
+from zoo.spec.options.declaration import Option, Options, declared
 from zoo.spec.values import parse_pairs, parse_value
-from zoo.store.hub import offer
-from zoo.store.index import parse_ref
 
-Parser = argparse.ArgumentParser | argparse._ArgumentGroup
+# The first words of the shared groups. A command's own groups come before them.
+_GROUP_ORDER = (
+    *("What to train", "Your own code", "Episodes", "What to log", "Workers", "How to run"),
+    *("Where to run", "The load gate", "Weights & Biases"),
+)
 
 
-class KeyValues(argparse.Action):
+class _KeyValues(argparse.Action):
     """`key:value` words. Giving the flag twice adds to them."""
 
     def __call__(
         self, _: Any, args: argparse.Namespace, words: Any, flag: str | None = None
     ) -> None:
-        setattr(args, self.dest, (getattr(args, self.dest) or {}) | parse_pairs(words, str(flag)))
+        setattr(args, self.dest, getattr(args, self.dest, {}) | parse_pairs(words, str(flag)))
 
 
 def count(text: str) -> int:
@@ -33,101 +34,62 @@ def count(text: str) -> int:
     return int(value)
 
 
-def add_key_values(parser: Parser, *names: str, help: str) -> None:
-    parser.add_argument(*names, nargs="+", action=KeyValues, metavar="KEY:VALUE", help=help)
+def add_options(
+    parser: argparse.ArgumentParser, kind: type[Options], skip: Collection[str] = ()
+) -> None:
+    """A flag that is not given stays out of the parsed arguments, so that its default holds."""
+    groups: dict[str, list[Option]] = {}
+    for name, declaration in declared(kind).items():
+        if name not in skip and declaration.words != "none":
+            owner = next(c for c in kind.__mro__ if name in vars(c).get("__annotations__", ()))
+            groups.setdefault(str(owner.__doc__).partition("\n")[0], []).append(declaration)
+    for title in sorted(groups, key=_rank):
+        group = parser.add_argument_group(title)
+        for declaration in groups[title]:
+            _add_option(group, declaration)
 
 
-def add_gym_packages(parser: Parser) -> None:
-    parser.add_argument(
-        "--gym-packages",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="MODULE",
-        help="modules to import so that they register envs",
-    )
+def add_ignored(parser: argparse.ArgumentParser, reason: str, *flags: str) -> None:
+    """A switch of RL Zoo's that has nothing to do here."""
+    parser.add_argument(*flags, action="store_true", help=f"RL Zoo's; ignored, since {reason}")
 
 
-def add_runtime(parser: Parser) -> None:
-    parser.add_argument("--runtime", choices=RUNTIMES, help="where to run (ZOO_RUNTIME, or auto)")
-    parser.add_argument("--image", metavar="TAG", help="run in this image and not in today's")
-    add_trust(parser)
-    parser.add_argument(
-        "-P", "--progress", action="store_true", default=None, help="a bar, even off a terminal"
-    )
+def add_quiet(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--verbose", type=int, default=1, metavar="N", help="0 is quiet")
 
 
-def add_trust(parser: Parser) -> None:
-    parser.add_argument(
-        "--trust",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="let a stored spec use this name of your own; repeat for each",
-    )
+def keywords(args: argparse.Namespace, kind: type[Options]) -> dict[str, Any]:
+    return {name: value for name, value in vars(args).items() if name in declared(kind)}
 
 
-def add_version_check(parser: Parser) -> None:
-    parser.add_argument("--strict", action="store_true", help="refuse any version difference")
-    parser.add_argument(
-        "--allow-mismatch", action="store_true", help="load even where the versions refuse it"
-    )
+def _rank(title: str) -> int:
+    return next((rank for rank, start in enumerate(_GROUP_ORDER) if title.startswith(start)), -1)
 
 
-def add_allow_pickle(parser: Parser) -> None:
-    parser.add_argument(
-        "--allow-pickle",
-        action="store_true",
-        help="open the pickled classes of an SB3 zip, which can run any code",
-    )
-
-
-def add_vecnormalize(parser: Parser) -> None:
-    parser.add_argument("--vecnormalize", metavar="FILE", help="the statistics of an SB3 zip")
-
-
-def add_agent(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("which agent")
-    group.add_argument(
-        "ref",
-        nargs="?",
-        metavar="REF",
-        help="agent folder, run folder (ours or RL Zoo's), SB3 zip, algo/env[@ALIAS|@VERSION], "
-        "models:/NAME@ALIAS or hf://ORG/NAME",
-    )
-    group.add_argument("--algo", help="without REF: the algorithm (ppo)")
-    group.add_argument("--env", help="without REF: the env (CartPole-v1)")
-    group.add_argument("-f", "--folder", metavar="DIR", help="without REF: where the runs are")
-    group.add_argument("--exp-id", type=int, default=0, help="without REF: run number (newest)")
-    add_vecnormalize(group)
-    which = group.add_mutually_exclusive_group()
-    which.add_argument("--load-best", dest="which", action="store_const", const="best")
-    which.add_argument("--load-checkpoint", dest="which", type=count, metavar="STEPS")
-    which.add_argument("--load-last-checkpoint", dest="which", action="store_const", const="last")
-
-
-def chosen_agent(args: argparse.Namespace) -> tuple[Ref, Which]:
-    which: Which = "final" if args.which is None else args.which
-    if args.ref and args.ref.endswith(".zip") and not (args.folder or args.exp_id):
-        return DescribedZip(args.ref, args.algo, args.env, args.vecnormalize), which
-    if args.vecnormalize:
-        raise BadInput("--vecnormalize goes with an SB3 zip. Name the zip as REF.")
-    if args.ref is None:
-        algo, env = args.algo or "ppo", args.env or "CartPole-v1"
-        if args.folder or args.exp_id or not parse_ref(f"{algo}/{env}"):
-            try:
-                return select_run(algo, env, args.folder, args.exp_id).path, which
-            except NoSuchRun as error:
-                raise BadInput(f"{error} {offer(algo, env)}") from None
-        return f"{algo}/{env}", which
-    if args.algo or args.folder or args.exp_id:
-        raise BadInput("Name the agent by REF or by --algo, -f and --exp-id, and not by both.")
-    return args.ref, which
-
-
-def arguments(args: argparse.Namespace, *left_out: str) -> dict[str, Any]:
-    """The parsed flags as a workflow's keyword arguments."""
-    return {k: v for k, v in vars(args).items() if k not in ("json", "debug", *left_out)}
-
-
-AGENT_FLAGS = ("ref", "algo", "env", "folder", "exp_id", "vecnormalize", "which")
+def _add_option(group: argparse._ArgumentGroup, option: Option) -> None:
+    kind, text = option.kind, option.description.replace("%", "%%")
+    common: dict[str, Any] = {"dest": option.name, "default": argparse.SUPPRESS}
+    is_required = option.default is dataclasses.MISSING
+    if kind is bool:
+        pair = group.add_mutually_exclusive_group() if option.opposite else group
+        if option.flags:
+            pair.add_argument(*option.flags, action="store_true", help=text, **common)
+        if option.opposite:
+            negated = f"do not {option.help.partition(' (')[0]}"
+            pair.add_argument(option.opposite, action="store_false", help=negated, **common)
+        return
+    if option.words == "positional":
+        nargs = "*" if kind is Sequence else None if is_required else "?"
+        name = option.metavar or option.name.upper()
+        group.add_argument(nargs=nargs, metavar=name, help=text, **common)
+        return
+    details: dict[str, Any] = {"metavar": option.metavar, "choices": option.choices}
+    if kind is Mapping:
+        details |= {"nargs": "+", "action": _KeyValues, "metavar": "KEY:VALUE"}
+    elif kind is Sequence:
+        is_one = option.words == "one a flag"
+        details |= {"action": "append"} if is_one else {"action": "extend", "nargs": "+"}
+        details |= {"type": float} if option.item is float else {}
+    elif kind in (int, float):
+        details |= {"type": count if kind is int else float, "metavar": option.metavar or "N"}
+    group.add_argument(*option.flags, help=text, required=is_required, **details, **common)

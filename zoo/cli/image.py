@@ -5,16 +5,18 @@ from __future__ import annotations
 import argparse
 import os
 
+from zoo.api import images
 from zoo.cli.output import Output
 from zoo.errors import BadInput
-from zoo.workflows import images
+from zoo.runtime.choice import IMAGE_RUNTIMES
+from zoo.spec.workspace import Workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", choices=["build", "push", "tag"])
     parser.add_argument(
         "--runtime",
-        choices=images.IMAGE_RUNTIMES,
+        choices=IMAGE_RUNTIMES,
         help="which image (default: the CPU one or ZOO_RUNTIME's; for push, both)",
     )
     parser.add_argument(
@@ -32,15 +34,16 @@ def run(args: argparse.Namespace) -> Output:
         raise BadInput("--repository belongs to `zoo image push`.")
     if args.from_run and args.action != "build":
         raise BadInput("--from-run belongs to `zoo image build`.")
+    workspace = Workspace.find()
     if args.action == "push":
-        runtimes = [args.runtime] if args.runtime else images.IMAGE_RUNTIMES
-        pushed = images.push_images(args.repository, runtimes)
+        runtimes = [args.runtime] if args.runtime else IMAGE_RUNTIMES
+        pushed = images.push_images(workspace, args.repository, runtimes)
         return Output({"pushed": pushed}, "\n".join(pushed))
     runtime = args.runtime or os.environ.get("ZOO_RUNTIME", "docker-cpu")
     if args.action == "tag":
-        tag = images.image_tag(runtime)
+        tag = images.image_tag(workspace, runtime)
     elif args.from_run:
-        tag = images.rebuild_image(args.from_run)
+        tag = images.rebuild_image(workspace, args.from_run)
     else:
-        tag = images.build_image(runtime)
+        tag = images.build_image(workspace, runtime)
     return Output({"image": tag}, tag)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import argparse
 
+from zoo.api.init import InitOptions, init
+from zoo.cli import flags
 from zoo.cli.output import Output
-from zoo.workflows.init import init
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", default=".", metavar="DIR", help="(this folder)")
+    flags.add_options(parser, InitOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
-    done = init(args.folder)
+    done = init(**flags.keywords(args, InitOptions))
     changes = (
         f"Added or extended: {', '.join(done.changed)}." if done.changed else "Nothing changed."
     )

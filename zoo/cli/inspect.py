@@ -7,18 +7,18 @@ import json
 from typing import Any
 
 from zoo.agent.versions import installed_version
-from zoo.cli import flags
+from zoo.api.inspect import inspect
+from zoo.cli.agent_flags import add_agent, agent_keywords
 from zoo.cli.output import Output, table
-from zoo.workflows.inspect import inspect
+from zoo.spec.options.loading import AgentOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add_agent(parser)
+    add_agent(parser, AgentOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
-    ref, which = flags.chosen_agent(args)
-    manifest = inspect(ref, which=which)
+    manifest = inspect(**agent_keywords(args, AgentOptions))
     spec = manifest["spec"]
     rows = {key: manifest[key] for key in ("digest", "kind", "timesteps", "exact", "evaluation")}
     rows |= {key: value for key, value in spec.items() if key not in ("format", "reporting")}

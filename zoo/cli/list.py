@@ -6,32 +6,34 @@ import argparse
 import os
 from typing import Any
 
-from zoo.cli.output import Output, table
-from zoo.workflows.listing import (
+from zoo.api.listing import (
     AgentRow,
     CatalogueRow,
+    ListOptions,
+    ListRunsOptions,
     RunRow,
     list_agents,
     list_catalogue,
     list_runs,
 )
+from zoo.cli import flags
+from zoo.cli.output import Output, table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--algo", help="only this algorithm")
-    parser.add_argument("--env", help="only envs whose id holds this text")
+    flags.add_options(parser, ListRunsOptions)
     only = parser.add_mutually_exclusive_group()
-    only.add_argument("--runs", action="store_true", help="only the runs")
-    only.add_argument("--agents", action="store_true", help="only the registry's agents")
-    parser.add_argument("-f", "--folder", metavar="DIR", help="where the runs are (runs/)")
+    only.add_argument("--runs", action="store_true", help="list only the runs")
+    only.add_argument("--agents", action="store_true", help="list only the registry's agents")
 
 
 def run(args: argparse.Namespace) -> Output:
     from rich.console import Group
 
-    catalogue = [] if args.runs or args.agents else list_catalogue(args.algo, args.env)
-    agents = [] if args.runs else list_agents(args.algo, args.env)
-    runs = [] if args.agents else list_runs(args.folder, args.algo, args.env)
+    chosen = flags.keywords(args, ListOptions)
+    catalogue = [] if args.runs or args.agents else list_catalogue(**chosen)
+    agents = [] if args.runs else list_agents(**chosen)
+    runs = [] if args.agents else list_runs(**flags.keywords(args, ListRunsOptions))
     parts = [_catalogue(catalogue), ""] if catalogue else []
     if args.agents:
         parts += [_agents(agents) if agents else "The registry has no such agents."]

@@ -5,24 +5,19 @@ from __future__ import annotations
 import argparse
 import os
 
-from zoo.cli import flags
+from zoo.api.publish import PublishOptions, publish
+from zoo.cli.agent_flags import FIXED_IN_REGISTRY, add_agent, agent_keywords
 from zoo.cli.output import Output
-from zoo.workflows.publish import publish
-from zoo.workflows.registering import EPISODES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add_agent(parser)
-    parser.add_argument(
-        "--episodes", type=flags.count, default=EPISODES, help="to score it on (%(default)s)"
-    )
-    flags.add_version_check(parser)
-    flags.add_runtime(parser)
+    add_agent(parser, PublishOptions, *FIXED_IN_REGISTRY)
 
 
 def run(args: argparse.Namespace) -> Output:
-    ref, which = flags.chosen_agent(args)
-    done = publish(ref, which=which, **flags.arguments(args, *flags.AGENT_FLAGS))
+    given = agent_keywords(args, PublishOptions)
+    given.pop("env", None)  # an agent is published with the score of its own env
+    done = publish(**given)
     if not done.is_new:
         return Output(done, f"This digest is {done.ref} already, so there is no new version.")
     lines = [

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import argparse
 
+from zoo.api.remote import RemoteOptions, remote
 from zoo.cli import flags
 from zoo.cli.output import Output
-from zoo.workflows.remote import remote
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("url", metavar="s3://BUCKET[/PREFIX]")
-    parser.add_argument("--endpoint-url", metavar="URL", help="of a server other than AWS's")
-    parser.add_argument("--region", help="(from the AWS config)")
-    parser.add_argument("--create", action="store_true", help="make the bucket if there is none")
+    flags.add_options(parser, RemoteOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
-    done = remote(**flags.arguments(args))
+    done = remote(**flags.keywords(args, RemoteOptions))
     lines = [
         f"DVC's objects now go to {done.dvc}, and MLflow's artifacts to {done.mlflow}.",
         "Run `zoo push` to copy the registry's agents there, and commit .dvc/config.",

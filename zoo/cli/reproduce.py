@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 
 from zoo.agent.trail import Divergence
-from zoo.cli import flags
+from zoo.api.reproduce import ReproduceOptions, Reproduction, reproduce
+from zoo.cli.agent_flags import add_agent, agent_keywords
 from zoo.cli.diff import change_table
 from zoo.cli.output import Output
-from zoo.workflows.reproduce import Reproduction, reproduce
 
 _WHO_WENT_FIRST = {
     "env": "The env went first: it answered the same actions differently.",
@@ -18,16 +18,13 @@ _WHO_WENT_FIRST = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add_agent(parser)
-    parser.add_argument("--steps", type=flags.count, help="compare only the first steps")
-    flags.add_runtime(parser)
+    add_agent(parser, ReproduceOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
     from rich.console import Group
 
-    ref, which = flags.chosen_agent(args)
-    result = reproduce(ref, which=which, **flags.arguments(args, *flags.AGENT_FLAGS))
+    result = reproduce(**agent_keywords(args, ReproduceOptions))
     parts = [_verdict(result)]
     if result.differences:
         parts += ["", change_table(result.differences, "Recorded", "Now")]
@@ -45,7 +42,7 @@ def _verdict(result: Reproduction) -> str:
         return f"Not reproduced. {_where(result.first_difference)}"
     if result.equal_through is None:
         return "Not reproduced. The agent has no trail of state hashes to tell where."
-    return f"Not reproduced. The runs part after step {result.equal_through:,}, their last hash."
+    return f"Not reproduced. The runs diverge after step {result.equal_through:,}, their last hash."
 
 
 def _where(divergence: Divergence) -> str:

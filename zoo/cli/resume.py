@@ -4,28 +4,18 @@ from __future__ import annotations
 
 import argparse
 
+from zoo.api.resume import ResumeOptions, resume
 from zoo.cli import flags
 from zoo.cli.output import Output
-from zoo.workflows.resume import resume
-from zoo.workflows.training_run import TrainResult
+from zoo.experiments.training import TrainResult
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a run folder, or algo/env for the newest")
-    add_training_flags(parser)
-
-
-def add_training_flags(parser: flags.Parser) -> None:
-    flags.add_runtime(parser)
-    parser.add_argument(
-        "--allow-inexact", action="store_true", help="resume even where that cannot be exact"
-    )
-    parser.add_argument("--no-mlflow", dest="mlflow", action="store_false", help="do not track")
-    parser.add_argument("--verbose", type=int, default=1, help="0 is quiet; 2 adds SB3's tables")
+    flags.add_options(parser, ResumeOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
-    return summary(resume(**flags.arguments(args)))
+    return summary(resume(**flags.keywords(args, ResumeOptions)))
 
 
 def summary(result: TrainResult) -> Output:

@@ -67,7 +67,7 @@ def _train_or_tune(arguments: list[str]) -> tuple[str, list[str]]:
 
 
 def _from_the_hub(arguments: list[str]) -> list[str]:
-    from zoo.store.hub import SCHEME, repository_name
+    from zoo.storage.hub import SCHEME, repository_name
 
     if {"-h", "--help"}.intersection(arguments):
         return ["--help"]

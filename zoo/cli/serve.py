@@ -5,21 +5,15 @@ from __future__ import annotations
 import argparse
 import signal
 
-from zoo.cli import flags
+from zoo.api.serve import ServeOptions, serve
+from zoo.cli.agent_flags import add_agent, agent_keywords
 from zoo.cli.output import Output
-from zoo.workflows.serve import DEFAULT_HOST, DEFAULT_PORT, serve
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add_agent(parser)
-    parser.add_argument("--host", default=DEFAULT_HOST, help="to listen on (%(default)s)")
-    parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="(%(default)s); 0 for any")
-    parser.add_argument("--device", default="cpu", help="where the policy runs (cpu)")
-    flags.add_version_check(parser)
-    flags.add_trust(parser)
+    add_agent(parser, ServeOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
-    ref, which = flags.chosen_agent(args)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # being stopped is how it ends
-    return Output({"url": serve(ref, which=which, **flags.arguments(args, *flags.AGENT_FLAGS))})
+    return Output({"url": serve(**agent_keywords(args, ServeOptions))})

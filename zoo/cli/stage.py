@@ -6,9 +6,9 @@ import argparse
 
 from zoo.cli.output import Output
 from zoo.errors import BadInput
+from zoo.experiments import stages
+from zoo.registry.publishing import require_registry
 from zoo.spec.workspace import Workspace
-from zoo.workflows import stages
-from zoo.workflows.registering import require_registry
 
 _FOR_ALL = {"resolve": stages.resolve_all, "benchmark": stages.tabulate}
 _FOR_ONE = {"train": stages.train_one, "score": stages.score_one}

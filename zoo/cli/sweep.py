@@ -4,25 +4,19 @@ from __future__ import annotations
 
 import argparse
 
-from zoo.cli.batch_flags import add_batch_flags, given
-from zoo.cli.flags import count
+from zoo.api.sweep import SweepOptions, SweepRun, sweep
+from zoo.cli import flags
 from zoo.cli.output import Output, table
-from zoo.workflows.sweep import SweepRun, sweep
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", metavar="FILE", help="YAML; flags replace its keys")
-    for axis, example in (("algo", "ppo a2c"), ("env", "CartPole-v1"), ("seed", "0 1 2")):
-        names = (f"--{axis}s", f"--{axis}")
-        parser.add_argument(*names, nargs="+", action="extend", help=f"such as {example}")
-    parser.add_argument("--n-seeds", type=count, metavar="N", help="the seeds 0 to N-1 (1)")
-    add_batch_flags(parser, "-1")
+    flags.add_options(parser, SweepOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
     from rich.console import Group
 
-    result = sweep(**given(args))
+    result = sweep(**flags.keywords(args, SweepOptions))
     failed = [run for run in result.runs if run.state == "failed"]
     skipped = sum(run.skipped for run in result.runs)
     lines = [

@@ -6,21 +6,17 @@ import argparse
 
 import msgspec
 
+from zoo.api.sync import SyncOptions, sync
+from zoo.cli import flags
 from zoo.cli.output import Output
-from zoo.workflows.sync import sync
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "folders",
-        nargs="*",
-        metavar="DIR",
-        help="run folders, or folders above them (default: this workspace's runs and registry)",
-    )
+    flags.add_options(parser, SyncOptions)
 
 
 def run(args: argparse.Namespace) -> Output:
-    result = sync(*args.folders)
+    result = sync(**flags.keywords(args, SyncOptions))
     delivered = sum(run.changed for run in result.runs)
     deleted = sum(run.status == "DELETED" for run in result.runs)
     counts = [f"{delivered} delivered", f"{len(result.runs) - delivered - deleted} up to date"]

@@ -6,41 +6,20 @@ import argparse
 from collections import Counter
 from typing import Any
 
-from zoo.cli.batch_flags import add_batch_flags, given
-from zoo.cli.flags import count
+from zoo.api.tune import tune
+from zoo.cli import flags
 from zoo.cli.output import Output, table
-from zoo.workflows.tune import tune
-from zoo.workflows.tuning.results import Interval, TuneResult
-
-_COUNTS = {
-    "--n-trials": "in the whole study, over all processes and restarts (500)",
-    "--max-total-trials": "the same; it wins where both are given",
-    "--seed": "of the sampler and of each trial's first run (0)",
-    "--n-seeds": "runs that score each trial (1)",
-    "--n-best": "trials that are scored again, and get a config (3)",
-    "--n-final-seeds": "unused seeds on which those are scored (5); 0 is off",
-    "--n-startup-trials": "before the sampler learns and the pruner prunes (10)",
-    "--n-evaluations": "in a run; replaces --eval-freq (one each 100k steps, at least 4)",
-}
-# RL Zoo's command lines may have these, and a study has no use for them.
-_UNUSED = ("uuid", "truncate_last_trajectory")
+from zoo.tuning.options import TuneOptions
+from zoo.tuning.results import Interval, TuneResult
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    search = parser.add_argument_group("the search")
-    for flag, text in _COUNTS.items():
-        search.add_argument(flag, type=count, metavar="N", help=text)
-    search.add_argument("--search-space", metavar="FILE", help="YAML that changes the space")
-    search.add_argument("--sampler", choices=("tpe", "random", "auto"), help="(tpe; auto is tpe)")
-    search.add_argument("--pruner", choices=("median", "halving", "none"), help="(median)")
-
-    study = parser.add_argument_group("the study")
-    study.add_argument("--study-name", help="(made from the settings, so that a command resumes)")
-    study.add_argument("--storage", metavar="URL", help="a database, or FILE.log (SQLite)")
-    study.add_argument("--optimization-log-path", metavar="DIR", help="(runs/studies/NAME)")
-    study.add_argument("--no-optim-plots", dest="plots", action="store_false", help="draw nothing")
-    study.add_argument("--report", action="store_true", help="only write a stored study's results")
-    add_batch_flags(parser, "1", "algo", "env", *_UNUSED)
+    flags.add_options(parser, TuneOptions)
+    parser.add_argument(
+        "--max-total-trials", type=flags.count, metavar="N", help="RL Zoo's; wins over --n-trials"
+    )
+    flags.add_ignored(parser, "a study names its own folders", "-uuid", "--uuid")
+    parser.add_argument("--truncate-last-trajectory", help=argparse.SUPPRESS)
 
 
 def run(args: argparse.Namespace) -> Output:
@@ -48,7 +27,7 @@ def run(args: argparse.Namespace) -> Output:
 
     if args.max_total_trials is not None:
         args.n_trials = args.max_total_trials
-    result = tune(**given(args, "max_total_trials", *_UNUSED))
+    result = tune(**flags.keywords(args, TuneOptions))
     return Output(result, Group(*_summary(result)), exit_code=int(result.best_trial is None))
 
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import logging
 import os
-from typing import Literal
+from typing import Literal, get_args
 
 from zoo.errors import BadInput, did_you_mean
 from zoo.runtime.docker import NoEngine, find_engine
+from zoo.spec.options.loading import RuntimeName
 
 RuntimeKind = Literal["host", "docker-cpu", "docker-gpu"]
-RUNTIMES = ("auto", "host", "docker-cpu", "docker-gpu")
+IMAGE_RUNTIMES = ("docker-cpu", "docker-gpu")
+RUNTIMES = get_args(RuntimeName)
 
 _log = logging.getLogger("zoo")
 

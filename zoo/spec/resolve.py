@@ -41,9 +41,9 @@ class TrainRequest(msgspec.Struct, frozen=True, kw_only=True):
     numerics: Numerics = "portable"
     threads: int | None = None
     device: str = "auto"
-    allow_nondeterministic: bool | msgspec.UnsetType = msgspec.UNSET
-    """Leave it unset rather than false: sweeps name folders by a hash of the request."""
     reporting: Reporting = Reporting()
+    spec_fields: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    """Further fields of the RunSpec. Unset if empty: sweeps name folders by a request's hash."""
 
 
 def runnable_env(env: str) -> str:
@@ -122,8 +122,8 @@ def resolve(request: TrainRequest, family: Family | None) -> tuple[RunSpec, list
         numerics=request.numerics,
         threads=request.threads or default_threads(algo, policy, hyperparams),
         device=request.device,
-        allow_nondeterministic=request.allow_nondeterministic or msgspec.UNSET,
         reporting=request.reporting,
+        **(request.spec_fields or {}),
     )
     return check_limits(spec), notices
 

@@ -106,7 +106,7 @@ def read_agent(source: Source, files: Model, hints: Hints, gate: GateOptions) ->
         )
         return ForeignAgent(
             path=path,
-            spec=check_spec(path, spec, gate.trust, allow_pickle=gate.allow_pickle),
+            spec=check_spec(path, spec, gate),
             has_config=source.config is not None,
             observation_space=networks.observation_space,
             action_space=as_space(model.get("action_space")),

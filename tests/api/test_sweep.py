@@ -1,0 +1,109 @@
+import json
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import zoo
+from tests.support.agents import command
+from tests.support.batches import (
+    TINY,
+    digest_of_train,
+    halting,
+    status_of,
+    sweep,
+    workers_in_this_process,
+    write_json,
+)
+from tests.support.registry import CHECKOUT
+from tests.support.tracked_runs import wait_for
+from zoo.agent.run_folder import RunFolder
+from zoo.jobs.handlers import batch
+
+GRID = {"algos": "ppo", "envs": "CartPole-v1", "n_timesteps": 96, "hyperparams": TINY}
+
+
+def test_the_pool_gives_the_digests_of_zoo_train_though_a_worker_is_killed(tmp_path, caplog):
+    dying = {"seeds": 2, "hyperparams": halting(70, tmp_path / "note", dies=True)}
+    grids = write_json("sweep.yml", [GRID | dying, GRID | {"n_seeds": 2}])
+    caplog.set_level("DEBUG", "zoo")
+    runs = zoo.sweep(file=grids, n_jobs=2, resume_interval=0, mlflow=False).runs
+    assert [run.digest for run in runs] == [digest_of_train(seed=seed) for seed in (2, 0, 1)]
+    assert "was killed" in caplog.text and "Going on from step 64" in caplog.text
+    assert len(list(Path("runs/ppo").iterdir())) == 3
+
+
+def test_a_failure_is_named_and_a_second_call_does_only_what_is_left(capfd):
+    words = "sweep --algos dqn --envs Pendulum-v1 CartPole-v1 --seeds 3 -n 20 --n-jobs 1"
+    words = [*words.split(), "-params", "buffer_size:100", "--no-mlflow"]
+    with workers_in_this_process():
+        code, output, _ = command(capfd, *words)
+        assert code == 1 and "1 trained, 0 skipped, 1 failed." in output
+        assert "Failed: dqn Pendulum-v1 seed 3: Cannot build dqn" in output
+        before = status_of("runs/dqn/CartPole-v1_1")
+        runs = json.loads(command(capfd, *words, "--seeds", 4, "--json", "-P")[1])["runs"]
+    assert [(run["env"][0], run["seed"], run["state"], run["skipped"]) for run in runs] == [
+        ("P", 3, "failed", False),
+        ("P", 4, "failed", False),
+        ("C", 3, "finished", True),
+        ("C", 4, "finished", False),
+    ]
+    assert status_of("runs/dqn/CartPole-v1_1") == before
+
+
+def test_sigterm_saves_the_runs_and_ends_the_workers(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
+    words = ["sweep", write_json("sweep.yml", GRID), "-n", "1e9", "--no-mlflow"]
+    run = RunFolder(Path("runs/ppo/CartPole-v1_1"))
+    with subprocess.Popen([sys.executable, "-m", "zoo", *words], stderr=subprocess.PIPE) as process:
+        try:
+            wait_for(lambda: run.exists() and run.status().step > 0)
+        finally:
+            process.send_signal(signal.SIGTERM)
+        assert b"The same command continues" in process.stderr.read()
+    assert process.returncode == 143 and run.status().state == "interrupted"
+    assert (run.resume / str(run.status().step)).is_dir()
+
+
+def test_a_run_that_another_process_holds_is_waited_for(monkeypatch):
+    [first] = sweep(**GRID).runs
+    is_held, is_awaited, wait = threading.Event(), threading.Event(), batch._wait_for
+
+    def hold():
+        with RunFolder(first.run).held():
+            is_held.set()
+            is_awaited.wait(60)
+
+    monkeypatch.setattr(batch, "_wait_for", lambda run: (is_awaited.set(), wait(run)))
+    threading.Thread(target=hold).start()
+    is_held.wait()
+    [second] = sweep(**GRID).runs
+    assert is_awaited.is_set() and (second.run, second.skipped) == (first.run, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"algos": ["ppo", "pop"]}, "Unknown algorithm 'pop'"),
+        ({"envs": []}, "needs a list of envs"),
+        ({"seeds": [0, -1]}, "seeds takes a whole number"),
+        ({"seeds": range(10_001)}, "limit of 10,000 runs"),
+        ({"seeds": range(10**9)}, "limit of 100,000 values"),
+        ({"seeds": [0], "n_seeds": 2}, "not both"),
+        ({"hyperparams": {"learning_rat": 0.1}}, "Did you mean learning_rate"),
+        ({"n_timestep": 5}, "Did you mean n_timesteps"),
+        ({"n_timesteps": "many"}, "--n-timesteps takes a whole number"),
+        ({"n_jobs": 0}, "--n-jobs takes"),
+        ({"executor": "ray", "image": "mine"}, "own image"),
+        ({"run_store": "s3://bucket"}, "Add --executor ray"),
+        ({"executor": "ray", "run_store": "s3://key:secret@bucket"}, "no credentials"),
+        ({"file": "missing.yml"}, "Cannot read missing.yml"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_made(options, complaint):
+    with pytest.raises(zoo.BadInput, match=complaint):
+        sweep(**(GRID | options))
+    assert not Path("runs").exists()

@@ -1,0 +1,124 @@
+"""`zoo sweep`."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import logging
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from zoo.agent.run_folder import folder_name
+from zoo.errors import BadInput, ZooError
+from zoo.experiments.grid import grid_requests, read_grids
+from zoo.experiments.session import Session, open_session
+from zoo.jobs.messages import Event, Started
+from zoo.jobs.tasks import Task
+from zoo.spec.options.declaration import Ref, option
+from zoo.spec.options.keywords import takes
+from zoo.spec.options.training import BatchOptions
+from zoo.spec.resolve import TrainRequest
+from zoo.spec.run_spec import Reporting
+from zoo.spec.workspace import Workspace
+
+log = logging.getLogger("zoo")
+
+
+@dataclass(frozen=True)
+class SweepOptions(BatchOptions):
+    """The grid"""
+
+    algos: Sequence[str] | None = option(None, "algorithms, such as ppo a2c", "--algos", "--algo")
+    envs: Sequence[str] | None = option(None, "env ids, such as CartPole-v1", "--envs", "--env")
+    seeds: Sequence[int] | None = option(None, "seeds, such as 0 1 2", "--seeds", "--seed")
+    _: KW_ONLY
+    n_seeds: int | None = option(None, "use the seeds 0 to N-1 (default: 1)")
+    file: Ref | None = option(
+        None, "a YAML file with a grid or a list of grids; flags win over it", words="positional"
+    )
+
+
+class SweepRun(msgspec.Struct, kw_only=True):
+    algo: str
+    env: str
+    seed: int
+    state: Literal["finished", "failed"] = "failed"
+    skipped: bool = False
+    """It had finished before this call."""
+    run: Path | None = None
+    agent: Path | None = None
+    digest: str | None = None
+    error: str | None = None
+    mlflow_run_id: str | None = None
+
+
+class SweepResult(msgspec.Struct, frozen=True):
+    runs: list[SweepRun]
+
+
+@takes(SweepOptions)
+def sweep(options: SweepOptions, workspace: Workspace) -> SweepResult:
+    """Train each algorithm on each env with each seed. A run that fails is listed, not raised.
+
+    Example:
+        >>> result = zoo.sweep(["ppo", "a2c"], "CartPole-v1", n_seeds=3, n_timesteps=20_000)
+        >>> [run.state for run in result.runs]
+    """
+    if options.seeds is not None and options.n_seeds is not None:
+        raise BadInput("Give --seeds or --n-seeds, and not both.")
+    grids = read_grids(Path(options.file).expanduser()) if options.file else [{}]
+    requests = grid_requests(workspace, grids, options)
+    runs = [SweepRun(algo=r.algo, env=r.env, seed=r.seed) for r in requests]
+    ended = itertools.count(1)
+
+    def task(request: TrainRequest, run: SweepRun, label: str) -> Task[None]:
+        outcome = yield from _train(session, request, run, label)
+        done = next(ended)
+        pool.display.count(done, len(runs), "runs")
+        level = logging.WARNING if run.error else logging.INFO
+        log.log(level, "[%s/%s] %s %s", done, len(runs), label, outcome)
+
+    with open_session(workspace, options, requests) as session, session.pool(len(runs)) as pool:
+        pool.display.count(0, len(runs), "runs")
+        pool.run(map(task, requests, runs, _labels(runs)))
+    for run in runs:
+        run.mlflow_run_id = session.follower.ids.get(str(run.run))
+    return SweepResult(runs)
+
+
+def _train(session: Session, request: TrainRequest, run: SweepRun, label: str) -> Task[str]:
+    def watch(event: Event) -> None:
+        if isinstance(event, Started):
+            run.run = Path(event.run)
+
+    try:
+        result = yield from session.train(request, _folder(session, request), label, watch)
+    except ZooError as error:
+        run.error = str(error)
+        return f"failed: {error}\n{error.users_traceback}".strip()
+    run.state, run.skipped = "finished", result.skipped
+    run.agent, run.digest = Path(result.agent), result.digest
+    return "had finished already." if run.skipped else "finished."
+
+
+def _folder(session: Session, request: TrainRequest) -> Path:
+    """Nodes that share no disk cannot count runs together, so there each has its own folder."""
+    if not session.options.run_store:
+        return session.root
+    training = msgspec.structs.replace(request, reporting=Reporting())
+    mark = hashlib.sha256(msgspec.json.encode(training, order="sorted")).hexdigest()[:8]
+    return (
+        session.root / "sweeps" / f"{request.algo}-{folder_name(request.env)}-{request.seed}-{mark}"
+    )
+
+
+def _labels(runs: list[SweepRun]) -> list[str]:
+    """Runs that differ only in their values are told apart by their place in the sweep."""
+    labels = [f"{run.algo} {run.env} seed {run.seed}" for run in runs]
+    if len(set(labels)) == len(labels):
+        return labels
+    return [f"{label} (run {number})" for number, label in enumerate(labels, 1)]

@@ -1,0 +1,1 @@
+"""Sets of runs: requests, sessions, sweep grids, the DVC pipeline and benchmarks."""

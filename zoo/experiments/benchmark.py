@@ -1,0 +1,157 @@
+"""Scores many agents on a pool of workers, and caches each score."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import itertools
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from zoo.agent import atomic, versions
+from zoo.agent.manifest import read_manifest
+from zoo.agent.refs import OpenedAgent
+from zoo.errors import Interrupted, ZooError
+from zoo.experiments.benchmark_targets import Target
+from zoo.jobs import executors
+from zoo.jobs.handlers import playing
+from zoo.jobs.launcher import few_mounts
+from zoo.jobs.placement import place
+from zoo.jobs.pool import Pool
+from zoo.jobs.tasks import Call, Task
+from zoo.playing.scoring import Playback, playback
+from zoo.registry import publishing
+from zoo.registry.opening import locate, open_agent
+from zoo.results.benchmark_table import BenchmarkRow
+from zoo.runtime.describe import describe_runtime
+from zoo.runtime.numerics import NUMERICS_VERSION
+from zoo.spec.names import own_names
+from zoo.spec.options.declaration import Ref, option
+from zoo.spec.options.loading import EPISODES, STEPS, PlayOptions, ScoreOptions
+from zoo.spec.options.training import WorkerOptions
+from zoo.spec.workspace import Workspace
+
+log = logging.getLogger("zoo")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenchmarkOptions(WorkerOptions, ScoreOptions):
+    """The table"""
+
+    refs: Sequence[Ref] = option(
+        (), "agents, or folders of them (default: the registry)", metavar="REF", words="positional"
+    )
+    output: Ref | None = option(
+        None,
+        "a folder, or a .md, .csv or .tex file (default: runs/benchmark/)",
+        *("-o", "--output", "--benchmark-dir"),
+        metavar="PATH",
+    )
+    episodes: int | None = option(
+        None, "episodes of each agent (default: 20, or as in the registry)", between=EPISODES
+    )
+    n_timesteps: int | None = option(None, "steps, instead of episodes", "-n", between=STEPS)
+    cache: bool = option(True, "reuse cached scores", opposite="--no-cache")
+    limit: int | None = option(None, "score only this many agents")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    row: BenchmarkRow
+    playback: Playback
+    cache_file: Path
+
+    def fill(self, played: playing.Played) -> None:
+        score = self.playback.score(played)
+        for key in ("mean_reward", "std_reward", "success_rate", "episodes"):
+            setattr(self.row, key, getattr(score, key))
+
+    def fill_from_cache(self) -> bool:
+        with suppress(OSError, msgspec.DecodeError):
+            self.fill(msgspec.json.decode(self.cache_file.read_bytes(), type=playing.Played))
+        return self.row.episodes is not None
+
+
+def score_agents(
+    workspace: Workspace, targets: list[Target], options: BenchmarkOptions
+) -> tuple[list[BenchmarkRow], int]:
+    """A row for each target, and how many were played and not taken from the cache."""
+    kind = place(options.runtime, "cpu", options.image).runtime
+    runtime = describe_runtime(kind, workspace, image=options.image)
+    rows, waiting = [BenchmarkRow(agent=target.label) for target in targets], []
+    playing_options = options.only(PlayOptions, runtime=kind)
+    for target, row in zip(targets, rows, strict=True):
+        if agent := _opened(workspace, target, row, playing_options):
+            usual = target.version.score.episodes if target.version else publishing.EPISODES
+            steps = options.n_timesteps
+            episodes = None if steps else options.episodes or usual
+            planned = playback(workspace, agent, playing_options, episodes=episodes, steps=steps)
+            name = f"{_cache_key(planned, runtime.image)}.json"
+            entry = _Entry(row, planned, workspace.local_state / "benchmark" / name)
+            if not (options.cache and entry.fill_from_cache()):
+                waiting.append(entry)
+    for numerics in sorted({entry.playback.job.numerics for entry in waiting}):
+        entries = [entry for entry in waiting if entry.playback.job.numerics == numerics]
+        launchers = [entry.playback.launcher for entry in entries]
+        inputs = few_mounts(path for launcher in launchers for path in launcher.read_only)
+        launcher = dataclasses.replace(launchers[0], read_only=inputs)
+        with executors.open_pool(launcher, runtime, options.n_jobs, len(entries)) as pool:
+            ended = itertools.count(1)
+            pool.run(_play(entry, pool, ended, len(entries)) for entry in entries)
+    return rows, len(waiting)
+
+
+def _opened(
+    workspace: Workspace, target: Target, row: BenchmarkRow, options: PlayOptions
+) -> OpenedAgent | None:
+    """Cached agents are opened too, so that a cached score never stands for a damaged one."""
+    try:
+        if target.unfinished:
+            spec = target.unfinished.spec()
+            row.algo, row.env, row.seed = spec.algo, spec.env, spec.seed
+            log.warning("%s has no final agent, so its cells are empty.", target.label)
+            return None
+        folder = locate(workspace, target.ref, options).folder
+        row.describe(read_manifest(folder))
+        agent = open_agent(workspace, folder, options)
+    except Interrupted:
+        raise
+    except ZooError as error:
+        _fail(row, error)
+        return None
+    if not agent.manifest.origin:
+        known = target.version
+        row.seconds = known.seconds if known else publishing.training_seconds(agent)
+    return agent
+
+
+def _cache_key(planned: Playback, image: str | None) -> str:
+    manifest, settings = planned.agent.manifest, msgspec.structs.replace(planned.job, agent="")
+    libraries = image or versions.installed_versions(manifest.versions)
+    facts = (manifest.digest, manifest.spec, manifest.scalars, settings, libraries)
+    encoded = msgspec.json.encode((*facts, NUMERICS_VERSION), order="sorted")
+    return hashlib.sha256(encoded).hexdigest()
+
+
+def _play(entry: _Entry, pool: Pool, ended: Iterator[int], total: int) -> Task[None]:
+    is_users = bool(own_names(entry.playback.agent.manifest.spec))
+    try:
+        played = yield Call(playing.play, entry.playback.job, entry.row.agent, is_users)
+    except ZooError as error:
+        _fail(entry.row, error)
+    else:
+        entry.fill(played)
+        with suppress(OSError):  # a read-only workspace has no cache
+            entry.cache_file.parent.mkdir(parents=True, exist_ok=True)
+            atomic.write_json(entry.cache_file, played)
+    pool.display.count(next(ended), total, "agents")
+
+
+def _fail(row: BenchmarkRow, error: ZooError) -> None:
+    row.error = str(error)
+    log.warning("%s is not scored: %s", row.agent, error)

@@ -1,0 +1,105 @@
+"""From a run's options to the request that a worker trains."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from typing import Any
+
+import msgspec
+
+from zoo.agent.config_entry import observation_keys
+from zoo.errors import BadInput
+from zoo.registry.opening import open_agent
+from zoo.spec.algorithms import algorithm
+from zoo.spec.config import is_python_config, preset_config
+from zoo.spec.families import family_of_id
+from zoo.spec.names import own_names
+from zoo.spec.options.declaration import Ref, absolute, declared
+from zoo.spec.options.loading import LoadOptions, PlayOptions, RuntimeOptions
+from zoo.spec.options.training import RunOptions
+from zoo.spec.plain import to_plain
+from zoo.spec.resolve import TrainRequest, resolve, runnable_env
+from zoo.spec.run_spec import Parent, Reporting, RunSpec
+from zoo.spec.workspace import Workspace
+
+
+def chosen_seed(seed: int | None) -> int:
+    return secrets.randbits(31) if seed is None or seed < 0 else seed
+
+
+def train_request(
+    workspace: Workspace, algo: str, env: str, seed: int, run: RunOptions
+) -> TrainRequest:
+    """Refuses all that can be refused without the engine."""
+    algorithm(algo), runnable_env(env)
+    parent, inherited = _parent(workspace, algo, env, run)
+    values = {name: getattr(run, name) for name in declared(RunOptions)}
+    values |= {"tensorboard_log": run.tensorboard_log and absolute(run.tensorboard_log)}
+    reporting = {name: to_plain(values[name], (name,)) for name in Reporting.__struct_fields__}
+    further = (values.keys() & RunSpec.__struct_fields__) - set(TrainRequest.__struct_fields__)
+    changed = [
+        name for name in sorted(further) if values[name] != declared(RunOptions)[name].default
+    ]
+    request = TrainRequest(
+        algo=algo,
+        env=env,
+        seed=seed,
+        n_timesteps=max(run.n_timesteps or 0, 0) or None,
+        conf_file=preset_config(run.preset, _config_name(workspace, run.conf_file)),
+        hyperparams=to_plain(run.hyperparams or {}) | inherited,
+        env_kwargs=to_plain(run.env_kwargs, ("env_kwargs",)),
+        gym_packages=tuple(map(os.fspath, run.gym_packages)),
+        vec_env=run.vec_env,
+        parent=parent,
+        engine=run.engine,
+        threads=max(run.num_threads or 0, 0) or None,
+        reporting=msgspec.convert(reporting, Reporting),
+        spec_fields={name: values[name] for name in changed} or msgspec.UNSET,
+    )
+    family = family_of_id(env)
+    if not is_python_config(request.conf_file) and (family or not request.conf_file):
+        resolve(request, family)
+    return request
+
+
+def runs_own_code(request: TrainRequest) -> bool:
+    """A user's code may keep state in its process, or allow only one env there."""
+    family = family_of_id(request.env)
+    if family is None or is_python_config(request.conf_file):
+        return True
+    return bool(own_names(resolve(request, family)[0]))
+
+
+def _config_name(workspace: Workspace, conf_file: Ref | None) -> str | None:
+    """A file in the workspace is named from its root, so that the workspace can move."""
+    if conf_file is None:
+        return None
+    name = os.fspath(conf_file)
+    if is_python_config(name) and not name.endswith(".py"):
+        return name
+    path = absolute(name)
+    if not path.is_file():
+        raise BadInput(f"There is no config file {path}. Check --conf-file.")
+    return str(path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path)
+
+
+def _parent(
+    workspace: Workspace, algo: str, env: str, run: RunOptions
+) -> tuple[Parent | None, dict[str, Any]]:
+    """The agent to fine-tune, and the settings that its networks were built with."""
+    if not (ref := run.trained_agent):
+        return None, {}
+    loading = run.only(LoadOptions).given | run.only(RuntimeOptions).given
+    parent = open_agent(workspace, ref, PlayOptions(**loading, env=env))
+    manifest, spec = parent.manifest, parent.manifest.spec
+    if spec.algo != algo:
+        raise BadInput(f"{ref} is a {spec.algo} agent. Fine-tune it with --algo {spec.algo}.")
+    buffer = parent.run.replay_buffer if parent.run and manifest.kind == "final" else None
+    kept_buffer = str(buffer) if buffer and buffer.is_dir() else None
+    inherited = {"policy": spec.policy, "policy_kwargs": spec.hyperparams.get("policy_kwargs")}
+    if "use_sde" in algorithm(algo).arguments:
+        inherited["use_sde"] = spec.hyperparams.get("use_sde", False)
+    if manifest.origin:  # its wrappers may no longer be those of the catalogue
+        inherited |= observation_keys(spec)
+    return Parent(manifest.digest, str(parent.folder), kept_buffer), inherited

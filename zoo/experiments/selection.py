@@ -1,0 +1,131 @@
+"""From what `plot` and `report` are given to groups of seeds."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from zoo.agent.run_folder import numbered_runs
+from zoo.errors import BadInput
+from zoo.results.groups import Group, group_runs
+from zoo.results.keys import METRIC_KEYS, common_name
+from zoo.results.references import FILE_NAME, References, read_references
+from zoo.results.runs import LoggedRun, find_logged_runs, own_run
+from zoo.spec.algorithms import ALGORITHMS
+from zoo.spec.env_ids import successor
+from zoo.spec.options.declaration import Options, Ref, option
+from zoo.spec.workspace import Workspace
+from zoo.tracking.run_download import download_runs, is_mlflow_ref
+from zoo.tracking.tracker import Tracker
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionOptions(Options):
+    """Which runs"""
+
+    runs: Sequence[Ref] = option(
+        (),
+        "run folders, folders above them, algo/env, runs:/ID or mlflow:ENV (default: runs/)",
+        metavar="RUN",
+        words="positional",
+    )
+    labels: Sequence[str] = option((), "a legend name for each RUN", "-l")
+    algos: Sequence[str] = option((), "only these algorithms", "-a", "--algos", "--algo")
+    envs: Sequence[str] = option(
+        (), "only envs with this in their id", "-e", "--env", "--keep-envs"
+    )
+    skip_envs: Sequence[str] = option((), "no envs with this in their id", "-skip")
+    keep_methods: Sequence[str] = option((), "only legend names with this text", "--keep-keys")
+    skip_methods: Sequence[str] = option((), "no legend names with this text", "--skip-keys")
+    confidence: float = option(0.95, "confidence level of the intervals", "-ci", "--ci-size")
+    reference_scores: Ref | None = option(
+        None, "a file with lines of `ENV: [LOW, HIGH]`, to normalise scores", metavar="FILE"
+    )
+
+
+@contextmanager
+def selected_groups(
+    workspace: Workspace, options: SelectionOptions, key: str = "reward"
+) -> Iterator[list[Group]]:
+    """Copies of MLflow's runs last as long as the block."""
+    if not 0 < options.confidence < 1:
+        raise BadInput(f"--ci-size takes a share such as 0.95, and not {options.confidence:g}.")
+    refs, labels = options.runs or [os.path.relpath(workspace.runs)], options.labels
+    if labels and len(labels) != len(refs):
+        raise BadInput(
+            f"There are {len(labels)} labels for {len(refs)} folders. Give one for each, in order."
+        )
+    with tempfile.TemporaryDirectory(prefix="zoo-runs-") as scratch:
+        found = {
+            (run.folder.resolve(), run.monitors and run.monitors[0].name): replace(run, label=label)
+            for ref, label in zip(refs, labels or [None] * len(refs), strict=True)  # type: ignore[list-item]
+            for run in _runs_of(workspace, os.fspath(ref), key, Path(scratch))
+        }
+        runs = [
+            run
+            for run in found.values()
+            if not options.algos or run.algo.lower() in map(str.lower, options.algos)
+            if _is_chosen(f"{run.env} {successor(run.env)}", options.envs, options.skip_envs)
+        ]
+        groups = [
+            g
+            for g in group_runs(runs)
+            if _is_chosen(g.method, options.keep_methods, options.skip_methods)
+        ]
+        if not groups:
+            everything = group_runs(list(found.values()))
+            methods, there = ({getattr(g, name) for g in everything} for name in ("method", "env"))
+            raise BadInput(
+                f"None of the {len(found)} runs is left by these choices. The methods are "
+                f"{', '.join(sorted(methods))}, and the envs are {', '.join(sorted(there))}."
+            )
+        yield groups
+
+
+def references(workspace: Workspace, options: SelectionOptions) -> References:
+    named = [Path(options.reference_scores).expanduser()] if options.reference_scores else []
+    return read_references([*named, *filter(Path.is_file, [workspace.root / FILE_NAME])])
+
+
+def _runs_of(workspace: Workspace, ref: str, key: str, scratch: Path) -> list[LoggedRun]:
+    path = Path(ref).expanduser()
+    if not os.path.lexists(path) and is_mlflow_ref(ref):
+        keys = {key, METRIC_KEYS.get(common_name(key), key)}
+        return [
+            replace(own_run(folder), name=f"runs:/{folder.name}", mlflow_run_id=folder.name)
+            for folder in download_runs(Tracker.of(workspace), ref, keys, scratch)
+        ]
+    if path.suffix == ".pkl" or (not path.exists() and Path(f"{path}.pkl").is_file()):
+        raise BadInput(
+            f"{ref} is a pickle, and none is opened or needed. Name the log folders that all_plots "
+            "read: `zoo plot FOLDER... --kind bar box intervals`."
+        )
+    algo, _, env = ref.partition("/")
+    paths = [path]
+    if algo in ALGORITHMS and env and not path.exists():
+        paths = [Path(os.path.relpath(r.path)) for _, r in numbered_runs(workspace.runs, algo, env)]
+    try:
+        runs = [run for each in paths for run in find_logged_runs(each)]
+    except OSError as error:
+        raise BadInput(f"Cannot read {error.filename}: {error.strerror}. Check the path.") from None
+    if not runs:
+        problem = (
+            "holds no monitor file and no evaluations.npz" if path.exists() else "is not there"
+        )
+        raise BadInput(
+            f"{ref} {problem}. Name run folders, a folder above them, algo/env, runs:/ID or "
+            "mlflow:ENV; `zoo list --runs` shows the runs."
+        )
+    return runs
+
+
+def _is_chosen(name: str, kept: Sequence[str], skipped: Sequence[str]) -> bool:
+    """As in RL Zoo, a word chooses every name that it is a part of."""
+    is_kept, is_skipped = (
+        any(word.lower() in name.lower() for word in words) for words in (kept, skipped)
+    )
+    return (is_kept or not kept) and not is_skipped

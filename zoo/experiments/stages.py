@@ -1,0 +1,158 @@
+"""The stages of dvc.yaml: resolve every entry, train each, score each, and tabulate."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from zoo.agent import atomic
+from zoo.agent.refs import FoundAgent
+from zoo.agent.run_folder import RunFolder
+from zoo.errors import BadInput
+from zoo.experiments.pipeline import Build, read_build, read_builds
+from zoo.experiments.training import train_run
+from zoo.playing.scoring import playback
+from zoo.registry import publishing
+from zoo.registry.index import Index, Version, agent_name
+from zoo.registry.opening import open_agent
+from zoo.registry.pulling import whole_contents
+from zoo.results.benchmark_table import BenchmarkRow, write_benchmark
+from zoo.runtime.choice import choose_runtime
+from zoo.runtime.lock import lock_hash, read_lock
+from zoo.runtime.numerics import NUMERICS_VERSION
+from zoo.spec.options.loading import PlayOptions
+from zoo.spec.options.training import TrainOptions
+from zoo.spec.workspace import Workspace
+from zoo.storage import objects
+from zoo.tracking.metrics_tail import MetricsTail
+
+_IMAGE_PYTHON = "3.11"
+_CURVE_POINTS = 200
+
+log = logging.getLogger("zoo")
+
+
+class RunFacts(msgspec.Struct, frozen=True):
+    run_id: str
+    digest: str
+    timesteps: int
+    seconds: int | None
+
+
+def resolve_all(workspace: Workspace) -> None:
+    """Write all that decides each agent's bits, and nothing else. Training depends on that file."""
+    common = toolchain()
+    inputs = {
+        key: {"spec": b.identity(workspace), **common} for key, b in read_builds(workspace).items()
+    }
+    folder = workspace.registry / "specs"
+    for name in ("specs", "results", "index"):  # the last stage depends on two, even if empty
+        (workspace.registry / name).mkdir(exist_ok=True)
+    for key, content in inputs.items():
+        text = msgspec.json.format(msgspec.json.encode(content, order="sorted"), indent=2)
+        atomic.write_bytes(folder / f"{key}.json", text + b"\n")
+    for path in folder.glob("*.json"):
+        if path.stem not in inputs:
+            path.unlink()
+
+
+def toolchain() -> dict[str, Any]:
+    on_host = choose_runtime(None) == "host"
+    python = f"{sys.version_info.major}.{sys.version_info.minor}" if on_host else _IMAGE_PYTHON
+    return {
+        "lock": lock_hash(read_lock("cpu")),
+        "numerics_version": NUMERICS_VERSION,
+        "python": python,
+    }
+
+
+def train_one(workspace: Workspace, key: str) -> None:
+    """DVC deletes a stage's outputs before it runs, so the run that can resume lives elsewhere."""
+    build = read_build(workspace, key)
+    # A run of another lock or numerics version must be neither resumed nor taken as finished.
+    generation = hashlib.sha256(msgspec.json.encode(toolchain())).hexdigest()[:8]
+    folder = workspace.runs / "pipeline" / generation
+    options = build.only(
+        TrainOptions, seed=build.seed, log_folder=folder, resume=True, device="cpu"
+    )
+    trained = train_run(workspace, options)
+    run = RunFolder(trained.run)
+    objects.write_agent(workspace.root / _folder(build), publishing.read_whole(run.agent)[1])
+    results = _results(workspace, key)
+    results.mkdir(parents=True, exist_ok=True)
+    seconds = publishing.training_seconds(FoundAgent(run.agent, run))
+    facts = RunFacts(run.status().run_id, trained.digest, trained.timesteps, seconds)
+    atomic.write_json(results / "run.json", facts)
+    atomic.write_bytes(results / "curve.csv", _curve(run).encode())
+
+
+def score_one(workspace: Workspace, key: str) -> None:
+    """Score the built agent, and enter it in the index. `zoo sync` takes it on to MLflow."""
+    build, index = read_build(workspace, key), Index(workspace)
+    folder = workspace.root / _folder(build)
+    manifest, contents = publishing.read_whole(folder)
+    run = _read(workspace, key, "run.json", RunFacts)
+    episodes = build.episodes or publishing.EPISODES
+    agent = open_agent(workspace, folder, options := PlayOptions())
+    score = publishing.recorded(playback(workspace, agent, options, episodes=episodes).play())
+    with index.locked():
+        entry = index.read(agent_name(build.algo, build.env))
+        known = entry.with_digest(manifest.digest)
+        for other in entry.versions:
+            if other.folder == _folder(build):
+                other.folder = None
+        # The version that a build replaces stays loadable through DVC's cache and remote.
+        version = Version(
+            number=known.number if known else entry.next_number,
+            digest=manifest.digest,
+            score=score,
+            origin="pipeline",
+            run_id=run.run_id,
+            seconds=run.seconds,
+            folder=_folder(build),
+            files=objects.describe(contents),
+        )
+        publishing.record(index, entry, version, manifest)
+    measured = {k: v for k, v in msgspec.structs.asdict(score).items() if v is not None}
+    atomic.write_json(_results(workspace, key) / "score.json", measured)
+    log.info("%s scores %s.", entry.label(version), score)
+
+
+def tabulate(workspace: Workspace) -> None:
+    """The table of `zoo benchmark`, from the scores that the index records."""
+    index, rows = Index(workspace), []
+    for entry, version in map(index.find, index.names()):
+        score = msgspec.structs.asdict(version.score)
+        row = BenchmarkRow(agent=entry.label(version), seconds=version.seconds, **score)
+        row.describe(publishing.manifest_of(whole_contents(workspace, entry, version)))
+        rows.append(row)
+    write_benchmark(workspace.registry / "benchmark.md", rows)
+
+
+def _folder(build: Build) -> str:
+    return f"registry/agents/{build.algo}/{build.env}"
+
+
+def _results(workspace: Workspace, key: str) -> Path:
+    return workspace.registry / "results" / key
+
+
+def _read(workspace: Workspace, key: str, name: str, kind: Any) -> Any:
+    path = _results(workspace, key) / name
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (OSError, msgspec.DecodeError) as error:
+        raise BadInput(f"Cannot read {path}: {error}. `dvc repro` writes it.") from None
+
+
+def _curve(run: RunFolder) -> str:
+    points = [
+        p for p in MetricsTail(run.metrics, {}).new_points() if p.key == "rollout/ep_rew_mean"
+    ]
+    kept = points[::-1][:: len(points) // _CURVE_POINTS + 1][::-1]
+    return "step,reward\n" + "".join(f"{point.step},{point.value:.6g}\n" for point in kept)

@@ -1,0 +1,1 @@
+"""Runs jobs where the engine is: in this process, a child process, a container or a Ray node."""

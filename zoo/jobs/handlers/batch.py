@@ -1,0 +1,103 @@
+"""The jobs of a sweep and of a study."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import msgspec
+
+from zoo.agent.run_folder import RunFolder, RunIsHeld
+from zoo.jobs.handlers import training
+from zoo.jobs.messages import Advanced, Emit, Evaluated, Event, Started
+from zoo.spec.config import find_entry, is_python_config
+from zoo.spec.hyperparams import parsed
+from zoo.spec.resolve import resolve, runnable_env
+
+log = logging.getLogger("zoo")
+
+
+class Described(msgspec.Struct, frozen=True):
+    values: dict[str, Any]
+    defaults: dict[str, Any]
+    """The numbers among the algorithm's own default arguments."""
+    gym_packages: list[str]
+
+
+def train(job: training.TrainJob, emit: Emit) -> training.Trained:
+    """Finish a spec's run, and report each evaluation, including those from before a stop."""
+    watcher = _Watcher(emit)
+    warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+    try:
+        while True:
+            try:
+                trained = training.train(job, watcher.on_event)
+                return msgspec.structs.replace(trained, skipped=not watcher.has_trained)
+            except RunIsHeld as held:  # for example by an orphaned worker that is still saving
+                _wait_for(held.run)
+    finally:
+        watcher.report_evaluations()
+
+
+def describe(job: training.TrainJob, emit: Emit) -> Described:
+    """The values that a request trains with, once its env and its model have been built."""
+    from zoo.engine.envs.registry import is_registered_by, register
+    from zoo.engine.models import stock_class
+    from zoo.engine.training.learner import build_learner
+
+    request, packages = job.request, list(job.request.gym_packages)
+    config = request.conf_file
+    if config and is_python_config(config) and is_registered_by(config, request.env):
+        packages.append(config)
+    family = register(runnable_env(request.env), packages)
+    with build_learner(resolve(request, family)[0]) as learner:
+        spec = learner.spec
+    entry = find_entry(request.algo, request.env, request.conf_file, family)
+    given = entry.values | request.hyperparams | {"n_timesteps": spec.n_timesteps}
+    values = {key: parsed(value, key) for key, value in given.items()}
+    if request.env_kwargs is not None:
+        values["env_kwargs"] = request.env_kwargs
+    arguments = inspect.signature(stock_class(spec.algo)).parameters.values()
+    defaults = {a.name: a.default for a in arguments if type(a.default) in (int, float)}
+    return Described(values, defaults, packages)
+
+
+def _wait_for(run: RunFolder) -> None:
+    log.warning("Waiting for the process that trains %s.", run.path)
+    while True:
+        with suppress(RunIsHeld), run.held():
+            return
+
+
+class _Watcher:
+    def __init__(self, emit: Emit) -> None:
+        self.has_trained = False
+        self._emit = emit
+        self._evaluations: Path | None = None
+        self._read_at = self._reported = 0
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, Started):
+            self._evaluations = RunFolder(Path(event.run)).evaluations
+        elif isinstance(event, Advanced):
+            self.has_trained = True
+            self.report_evaluations()
+        self._emit(event)
+
+    def report_evaluations(self) -> None:
+        import numpy as np
+
+        path = self._evaluations
+        if path is None or not path.exists() or path.stat().st_size == self._read_at:
+            return
+        self._read_at = path.stat().st_size
+        with np.load(path) as arrays:
+            rows = arrays["results"][self._reported :].tolist()
+        for rewards in rows:
+            self._reported += 1
+            self._emit(Evaluated(self._reported, fmean(rewards)))

@@ -1,0 +1,1 @@
+"""Uses an opened agent: scores it, records it and serves it."""

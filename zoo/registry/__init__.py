@@ -1,0 +1,1 @@
+"""Named agents: resolving a REF, the index of versions, publishing and pulling."""

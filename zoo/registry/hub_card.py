@@ -1,0 +1,71 @@
+"""The model card of an agent on the Hub, with the metadata that its pages and searches read."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import yaml
+
+from zoo.agent.manifest import Manifest
+from zoo.spec.masking import mask
+from zoo.spec.names import own_names
+from zoo.storage.hub import Address
+
+_TASK = "reinforcement-learning"
+
+
+def hub_card(
+    address: Address, manifest: Manifest, results: Mapping[str, Any], *, video: str | None
+) -> str:
+    """`manifest` has passed the gate. Its free text appears only as JSON, so it stays text."""
+    spec, env = manifest.spec, results["env"]
+    score = f"{results['mean_reward']:.2f} +/- {results['std_reward']:.2f}"
+    result = {
+        "task": {"type": _TASK, "name": _TASK},
+        "dataset": {"name": env, "type": env},
+        "metrics": [{"type": "mean_reward", "name": "mean_reward", "value": score}],
+    }
+    metadata = {
+        "library_name": "sb3-zoo",
+        "pipeline_tag": _TASK,
+        "tags": [env, _TASK, "deep-reinforcement-learning", "stable-baselines3"],
+        "model-index": [{"name": spec.algo.upper(), "results": [result]}],
+    }
+    settings = {k: v for k, v in msgspec.to_builtins(spec).items() if k != "reporting" and v}
+    details = {"results": dict(results), "spec": settings, "versions": manifest.versions}
+    own_code = (
+        "It names code of its author's, which is not in this repository. Loading lists those "
+        "names, and goes on only once you trust each.\n\n"
+    )
+    player = f"The file [{video}]({video}) shows it playing.\n\n" if video else ""
+    scoring = ["--episodes", str(results["episodes"]), "--seed", str(results["seed"])]
+    return f"""---
+{yaml.safe_dump(metadata, sort_keys=False)}---
+
+# {spec.algo.upper()} on {env}
+
+A Stable-Baselines3 agent in the format of sb3-zoo: safetensors, with no pickle. After
+{manifest.timesteps:,} steps of training it scores **{score}** over {results["episodes"]} episodes.
+Its digest is `{manifest.digest}`.
+
+{player}{own_code if own_names(spec) else ""}```sh
+{shlex.join(["zoo", "eval", str(address), *scoring])}
+```
+
+```python
+import zoo
+
+agent = zoo.load("{address}")
+action, state = agent.predict(agent.make_env().reset(seed=0)[0])
+```
+
+## Details
+
+```json
+{json.dumps(mask(details), indent=2)}
+```
+"""

@@ -1,0 +1,1 @@
+"""Copies run folders to MLflow and Weights & Biases, and reads runs back from MLflow."""

@@ -1,1 +1,0 @@
-"""One module for each verb, joining the layers below."""

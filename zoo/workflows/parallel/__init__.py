@@ -1,1 +1,0 @@
-"""Many runs at once, for `zoo sweep` and `zoo tune`: on this machine, or on a Ray cluster."""
