@@ -10,9 +10,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.save_util import recursive_getattr
 from threadpoolctl import threadpool_limits
 
+from zoo.engine.compat.sb3 import networks_and_optimisers
 from zoo.engine.portable import exact_square_roots
 from zoo.errors import BadInput
 from zoo.spec.run_spec import Numerics, RunSpec
@@ -97,8 +97,7 @@ def fuse_optimisers(model: BaseAlgorithm, spec: RunSpec) -> None:
     """One kernel for all of Adam. Native CPU runs keep SB3's own, and so RL Zoo's very bits."""
     if spec.engine != "sb3" or (spec.numerics == "native" and not spec.device.startswith("cuda")):
         return
-    for name in model._get_torch_save_params()[0]:
-        optimiser = recursive_getattr(model, name)
+    for optimiser in networks_and_optimisers(model).values():
         if type(optimiser) in (torch.optim.Adam, torch.optim.AdamW):
             for group in optimiser.param_groups:
                 if group["foreach"] is None and group["fused"] is None:

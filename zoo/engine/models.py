@@ -18,7 +18,7 @@ from stable_baselines3.common.noise import (
 from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.engine.building import blamed_on, real_values
-from zoo.engine.fast.startup import keep_torch_compiler_unloaded
+from zoo.engine.compat.torch import avoid_dynamo_import
 from zoo.engine.portable import use_portable_layers
 from zoo.errors import BadInput
 from zoo.spec.algorithms import algorithm
@@ -48,7 +48,7 @@ def stock_class(algo: str) -> type[BaseAlgorithm]:
 
 def build_model(spec: RunSpec, venv: VecEnv) -> BaseAlgorithm:
     """The model of a spec whose engine and device are settled. It seeds the global generators."""
-    keep_torch_compiler_unloaded()
+    avoid_dynamo_import()
     if spec.engine == "fast":
         from zoo.engine.fast.algorithms import fast_class
 

@@ -8,35 +8,31 @@ Haswell kernels, loses nothing; so the large products go there.
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zoo.engine.compat.torch import cpu_kernels_replaced, onednn_disabled
+
 # Smaller products finish in MKL before a detour through NumPy has paid for itself.
 _LEAST_WEIGHTS = 128 * 128
 _LEAST_ROWS = 16
 
 
-@contextmanager
-def exact_square_roots() -> Iterator[None]:
-    stock_power = torch.library.get_kernel("aten::pow.Tensor_Scalar", "CPU")
+def exact_square_roots() -> AbstractContextManager[None]:
+    def power(original: Any, base: Tensor, exponent: Any) -> Tensor:
+        return _sqrt(base) if exponent == 0.5 else original(base, exponent)
 
-    def power(keys: Any, base: Tensor, exponent: Any) -> Tensor:
-        return _sqrt(base) if exponent == 0.5 else stock_power.call_boxed(keys, base, exponent)
-
-    # Through the dispatcher, these also reach the optimisers' and autograd's own calls.
-    with torch.library._scoped_library("aten", "IMPL") as library:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # that a kernel is being replaced
-            library.impl("sqrt", _sqrt, "CPU")
-            library.impl("sqrt_", lambda tensor: tensor.copy_(_sqrt(tensor)), "CPU")
-            library.impl("pow.Tensor_Scalar", power, "CPU", with_keyset=True)
-        yield
+    return cpu_kernels_replaced(
+        {
+            "sqrt": lambda _, tensor: _sqrt(tensor),
+            "sqrt_": lambda _, tensor: tensor.copy_(_sqrt(tensor)),
+            "pow.Tensor_Scalar": power,
+        }
+    )
 
 
 def use_portable_layers(policy: nn.Module) -> None:
@@ -57,12 +53,8 @@ def _sqrt(tensor: Tensor) -> Tensor:
 
 class _LstmWithoutOneDnn(nn.LSTM):
     def forward(self, *arguments: Any, **keywords: Any) -> Any:
-        was_enabled = torch._C._get_mkldnn_enabled()
-        torch._C._set_mkldnn_enabled(False)
-        try:
+        with onednn_disabled():
             return super().forward(*arguments, **keywords)
-        finally:
-            torch._C._set_mkldnn_enabled(was_enabled)
 
 
 class _OpenBlasLinear(nn.Linear):

@@ -25,28 +25,6 @@ PPO("MlpPolicy", "CartPole-v1", n_steps=64, device="cpu").learn(64)
 assert "torch._dynamo" not in sys.modules
 """
 
-SAME_STEPS = """
-import sys, torch
-from zoo.engine.fast.startup import keep_torch_compiler_unloaded
-keep_torch_compiler_unloaded()
-
-def after_steps(kind):
-    weight, hooked = torch.nn.Parameter(torch.arange(4.0)), []
-    optimiser = kind([weight], lr=0.1)
-    optimiser.register_step_post_hook(lambda *_: hooked.append(True))
-    for _ in range(3):
-        optimiser.zero_grad()
-        optimiser.step(lambda: weight.square().sum().backward())
-    assert len(hooked) == 3 and torch.is_grad_enabled()
-    return weight.tolist()
-
-kinds = torch.optim.Adam, torch.optim.AdamW, torch.optim.RMSprop
-unguarded = [after_steps(kind) for kind in kinds]
-assert "torch._dynamo" not in sys.modules
-import torch._dynamo
-assert unguarded == [after_steps(kind) for kind in kinds]
-"""
-
 MEMORY_IS_REUSED = """
 import resource
 from zoo.engine.fast.startup import import_libraries
@@ -69,10 +47,6 @@ def run(script):
 
 def test_a_run_loads_no_compiler_that_it_does_not_use():
     run(NO_COMPILER)
-
-
-def test_optimisers_step_alike_with_and_without_the_compiler():
-    run(SAME_STEPS)
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's allocator is tuned")

@@ -11,10 +11,10 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 
+from zoo.engine.compat.torch import avoid_dynamo_import
 from zoo.engine.fast.features import features, is_batch
 from zoo.engine.fast.noise import StateDependentNoise
 from zoo.engine.fast.parameters import Optimizer, Parameters
-from zoo.engine.fast.startup import keep_torch_compiler_unloaded
 from zoo.errors import RunFailed
 
 
@@ -28,7 +28,7 @@ class FastAlgorithm(BaseAlgorithm):
     _noise: StateDependentNoise  # Only under gSDE.
 
     def _setup_model(self) -> None:
-        keep_torch_compiler_unloaded()
+        avoid_dynamo_import()
         super()._setup_model()  # type: ignore[safe-super]
         stock = set(vars(self))
         self._views: list[Parameters | Optimizer] = []

@@ -10,6 +10,7 @@ from stable_baselines3.common.buffers import NStepReplayBuffer
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.her import GoalSelectionStrategy, HerReplayBuffer
 
+from zoo.engine.compat.sb3 import open_episode_starts
 from zoo.engine.fast.features import features
 from zoo.errors import RunFailed
 
@@ -100,7 +101,7 @@ class _FinishedEpisodes:
     def transitions(self, buffer: HerReplayBuffer, step: int) -> np.ndarray:
         """`step` counts the buffer's additions."""
         if self._has_changed(buffer, step - self._searched_at):
-            self._searched_at, self._starts = step, buffer._current_ep_start.copy()
+            self._searched_at, self._starts = step, open_episode_starts(buffer).copy()
             self._finished = np.zeros(buffer.ep_length.shape, bool)
             self._finished[: buffer.size()] = buffer.ep_length[: buffer.size()] > 0
             self._transitions = np.flatnonzero(self._finished)
@@ -116,7 +117,7 @@ class _FinishedEpisodes:
         if self._searched_at < 0 or not 0 <= added < buffer.buffer_size:
             return True
         written = self._finished.take(range(buffer.pos - added, buffer.pos), axis=0, mode="wrap")
-        return bool(written.any() or (self._starts != buffer._current_ep_start).any())
+        return bool(written.any() or (self._starts != open_episode_starts(buffer)).any())
 
 
 def _pick_among_envs(buffer: Any, size: int) -> np.ndarray:

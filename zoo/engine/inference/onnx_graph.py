@@ -18,6 +18,7 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize, VecTransposeImage
 from torch import Tensor
 
+from zoo.engine.compat.sb3 import greedy_action
 from zoo.engine.inference.agent import Agent
 from zoo.engine.spaces import Space
 from zoo.errors import BadInput
@@ -88,10 +89,10 @@ class _Graph(torch.nn.Module):
         if _LSTM_STATE[0] in memories:
             state = tuple(memories[name].transpose(0, 1) for name in _LSTM_STATE)
             never = torch.zeros_like(state[0][0, :, 0])
-            action, state = self.policy._predict(observation, state, never, deterministic=True)
+            action, state = greedy_action(self.policy, observation, state, never)
             memories |= {n: s.transpose(0, 1) for n, s in zip(_LSTM_STATE, state, strict=True)}
         else:
-            action = self.policy._predict(observation, deterministic=True)
+            action = greedy_action(self.policy, observation)
         return self._within_bounds(action), *memories.values()
 
     def _within_bounds(self, action: Tensor) -> Tensor:

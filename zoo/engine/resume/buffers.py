@@ -10,6 +10,7 @@ import numpy as np
 from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.buffers import ReplayBuffer
 
+from zoo.engine.compat.sb3 import close_episode
 from zoo.engine.resume.attributes import capture_attributes, restore_attributes
 from zoo.engine.resume.trees import Tree, is_tree
 from zoo.errors import BadInput
@@ -102,4 +103,4 @@ def _close_open_episodes(buffer: ReplayBuffer) -> None:
         buffer.dones[last, env] = True
         buffer.timeouts[last, env] = buffer.handle_timeout_termination
         if isinstance(buffer, HerReplayBuffer):
-            buffer._compute_episode_length(int(env))
+            close_episode(buffer, int(env))

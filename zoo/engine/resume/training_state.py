@@ -9,13 +9,12 @@ from __future__ import annotations
 
 import copy
 import logging
-from typing import Any
 
-import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import recursive_getattr
 
+from zoo.engine.compat import sb3
 from zoo.engine.resume.attributes import capture_attributes, restore_attributes
 from zoo.engine.resume.buffers import capture_replay_buffer, restore_replay_buffer
 from zoo.engine.resume.generators import capture_generators, restore_generators
@@ -24,9 +23,8 @@ from zoo.engine.resume.vec_envs import capture_envs, restore_envs
 from zoo.errors import BadInput
 
 _PROGRESS = (
-    *("_n_updates", "_n_calls", "_episode_num", "_current_progress_remaining"),
-    *("_last_obs", "_last_original_obs", "_last_episode_starts", "ep_info_buffer"),
-    *("ep_success_buffer", "action_noise", "action_space", "weights"),
+    *sb3.PRIVATE_PROGRESS,
+    *("ep_info_buffer", "ep_success_buffer", "action_noise", "action_space", "weights"),
 )
 _OF_THIS_PROCESS = ("start_time", "verbose")
 _PENDING_LOGS = ("name_to_value", "name_to_count", "name_to_excluded")
@@ -42,22 +40,22 @@ def capture(model: BaseAlgorithm) -> Tree:
     """The model's state. Its large arrays are not copied: save it before training goes on."""
     assert model.env is not None
     buffer = getattr(model, "replay_buffer", None)
-    state_dicts, tensors = model._get_torch_save_params()
+    parts = sb3.networks_and_optimisers(model)
     # Every public number counts, since a callback may be annealing it.
     numbers = {
         name
         for name, value in vars(model).items()
         if isinstance(value, int | float) and name[0] != "_" and name not in _OF_THIS_PROCESS
     }
-    kept = {*_PROGRESS, *numbers, *tensors}
-    lstm_states = getattr(model, "_last_lstm_states", None)
+    kept = {*_PROGRESS, *numbers, *sb3.tensor_attributes(model)}
     return {
         "generators": capture_generators(),
         "state_dicts": {
-            name: dict(recursive_getattr(model, name).state_dict()) for name in state_dicts
+            name: dict(part.state_dict())
+            for name, part in sb3.networks_and_optimisers(model).items()
         },
         "attributes": capture_attributes(model, skip=vars(model).keys() - kept),
-        "lstm_states": lstm_states and [list(pair) for pair in lstm_states],
+        "lstm_states": sb3.lstm_states(model),
         "replay_buffer": None if buffer is None else capture_replay_buffer(buffer),
         "envs": capture_envs(model.env),
         "logs": {
@@ -85,9 +83,9 @@ def restore(model: BaseAlgorithm, tree: Tree, *, allow_inexact: bool) -> bool:
         is_network = isinstance(target, torch.nn.Module)
         target.load_state_dict(state_dict if is_network else copy.deepcopy(state_dict))
     restore_attributes(model, tree["attributes"])
-    model._num_timesteps_at_start = model.num_timesteps  # the speed shown is this process's
+    sb3.count_fps_from_here(model)
     if tree["lstm_states"]:
-        _restore_lstm_states(model, tree["lstm_states"])
+        sb3.set_lstm_states(model, tree["lstm_states"])
     if tree["replay_buffer"] is not None:
         buffer = vars(model)["replay_buffer"]
         restore_replay_buffer(buffer, tree["replay_buffer"], close_open_episode=bool(problem))
@@ -98,19 +96,5 @@ def restore(model: BaseAlgorithm, tree: Tree, *, allow_inexact: bool) -> bool:
     restore_generators(tree["generators"])
     if problem:
         log.warning("Going on from a new episode, so the run is no longer exact: %s.", problem)
-        _start_new_episodes(model)
+        sb3.start_new_episodes(model)
     return not problem
-
-
-def _restore_lstm_states(model: Any, saved: list[list[torch.Tensor]]) -> None:
-    pairs = (tuple(state.to(model.device, copy=True) for state in pair) for pair in saved)
-    model._last_lstm_states = type(model._last_lstm_states)(*pairs)
-
-
-def _start_new_episodes(model: Any) -> None:
-    model._last_obs = model.env.reset()
-    model._last_episode_starts = np.ones(model.n_envs, dtype=bool)
-    if (normalizer := model.get_vec_normalize_env()) is not None:
-        model._last_original_obs = normalizer.get_original_obs()
-    if model.action_noise is not None:
-        model.action_noise.reset()

@@ -21,6 +21,7 @@ from zoo.agent import atomic, trail
 from zoo.agent.manifest import AgentKind, LoggedScore, Manifest
 from zoo.agent.progress import Progress
 from zoo.agent.run_folder import RunFolder
+from zoo.engine.compat.torch import is_invalid_distribution, nondeterministic_operation
 from zoo.engine.inference.evaluate import play
 from zoo.engine.inference.saving import save_agent
 from zoo.engine.resume import snapshots, training_state
@@ -36,7 +37,6 @@ from zoo.spec.evaluation import for_evaluation
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 _SECONDS_BETWEEN_STATUS_WRITES = 5.0
-_NO_DETERMINISTIC_KERNEL = " does not have a deterministic implementation"
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _explain(error: BaseException, run: RunFolder, learner: Learner) -> BaseExce
         return RunFailed(f"Cannot write at step {step}: {error.strerror}. Make room; {resume}")
     if isinstance(error, EOFError | ConnectionError) and learner.spec.vec_env == "subproc":
         return RunFailed(f"An env's process ended at step {step}, for the reason above. {resume}")
-    if isinstance(error, ValueError) and "to satisfy the constraint" in str(error):
+    if is_invalid_distribution(error):
         return RunFailed(
             f"Training diverged: the policy's output is not finite at step {step}. "
             "Lower the learning rate, or set normalize."
@@ -98,8 +98,7 @@ def _explain(error: BaseException, run: RunFolder, learner: Learner) -> BaseExce
             f"The GPU ran out of memory at step {step}. Lower batch_size, or run fewer jobs on "
             f"this GPU at once; {resume}"
         )
-    if isinstance(error, RuntimeError) and _NO_DETERMINISTIC_KERNEL in str(error):
-        operation = str(error).partition(_NO_DETERMINISTIC_KERNEL)[0]
+    if operation := nondeterministic_operation(error):
         return RunFailed(
             f"{operation} has no deterministic kernel on {learner.spec.device}. Replace that "
             "operation, use --device cpu, or add --allow-nondeterministic: the agent then records "

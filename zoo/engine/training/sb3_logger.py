@@ -6,29 +6,16 @@ import sys
 from pathlib import Path
 
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.logger import (
-    HumanOutputFormat,
-    KVWriter,
-    Logger,
-    TensorBoardOutputFormat,
-)
+from stable_baselines3.common.logger import HumanOutputFormat, KVWriter, Logger
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from zoo.agent.run_folder import RunFolder, folder_name
+from zoo.engine.compat.sb3 import ResumingTensorBoard
 from zoo.errors import BadInput
 from zoo.spec.algorithms import algorithm
 from zoo.spec.run_spec import RunSpec
 
 _SILENT = -2
-
-
-class _TensorBoard(TensorBoardOutputFormat):
-    def __init__(self, folder: Path, first_step: int) -> None:
-        from torch.utils.tensorboard import SummaryWriter
-
-        # TensorBoard then hides what a killed process wrote after its last saved state.
-        self.writer = SummaryWriter(str(folder), purge_step=first_step)
-        self._is_closed = False
 
 
 def make_logger(
@@ -39,7 +26,7 @@ def make_logger(
         root = Path(spec.reporting.tensorboard_log)
         folder = root / folder_name(spec.env_asked) / f"{spec.algo}_{run.status().run_id[:8]}"
         try:
-            writers.append(_TensorBoard(folder, step + 1))
+            writers.append(ResumingTensorBoard(folder, step + 1))
         except OSError as error:
             raise BadInput(f"Cannot write to {root}: {error.strerror}. Check -tb.") from None
     if print_tables:

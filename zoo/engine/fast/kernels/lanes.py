@@ -10,9 +10,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import models, register_model
 
+from zoo.engine.compat.numba import TRUE, allocate_on_stack, declare_function
 from zoo.engine.fast.kernels.compiler import intrinsic
 
 LANES = 64
@@ -50,7 +50,7 @@ def _emits(signature: Any, emit: Callable[..., Any]) -> _Typed:
 
 def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    return builder.call(declare_function(builder.module, kind, name), arguments)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:
@@ -88,7 +88,7 @@ def stack_space(_: Any, size: Any) -> _Typed:
     """The address of `size` bytes, a constant, that last until the calling function returns."""
 
     def emit(builder: Any, _: Any) -> Any:
-        space = cgutils.alloca_once(builder, ir.IntType(8), size=_I64(size.literal_value))
+        space = allocate_on_stack(builder, ir.IntType(8), size=_I64(size.literal_value))
         space.align = 64
         return builder.ptrtoint(space, _I64)
 
@@ -182,7 +182,7 @@ def nonzero_bits(_: Any, values: Any) -> _Typed:
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> _Typed:
     """The position of the lowest set bit. There must be one."""
-    return _emits(_int(_int), lambda b, bits: b.cttz(bits, cgutils.true_bit))
+    return _emits(_int(_int), lambda b, bits: b.cttz(bits, TRUE))
 
 
 @intrinsic

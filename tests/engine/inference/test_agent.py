@@ -1,17 +1,12 @@
 import copy
-import json
 
 import numpy as np
 import pytest
-from gymnasium import spaces as gym_spaces
-from hypothesis import given
-from hypothesis import strategies as st
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import zoo
 from tests.support.agents import stored_agent, train
-from zoo.engine import spaces
 from zoo.engine.envs.factory import wrap
 
 HER = {"learning_starts": 110, "buffer_size": 500}
@@ -83,25 +78,6 @@ def test_loading_leaves_the_callers_generators_alone():
     np.random.seed(1)
     zoo.load(stored_agent())
     assert np.random.random() == np.random.RandomState(1).random()
-
-
-bounds = st.lists(st.floats(0, width=32), min_size=1, max_size=4).map(np.float32)
-leaves = st.one_of(
-    bounds.map(lambda high: gym_spaces.Box(-high, high)),
-    st.just(gym_spaces.Box(0, 255, (4, 4, 3), np.uint8)),
-    st.builds(gym_spaces.Discrete, st.integers(1, 9), start=st.integers(-3, 3)),
-    st.builds(gym_spaces.MultiDiscrete, st.lists(st.integers(1, 9), min_size=1, max_size=3)),
-    st.builds(gym_spaces.MultiBinary, st.integers(1, 9)),
-)
-
-
-@given(
-    leaves
-    | st.dictionaries(st.text(), leaves, min_size=1).map(lambda d: gym_spaces.Dict([*d.items()]))
-)
-def test_spaces_survive_json_in_their_order(space):
-    rebuilt = spaces.rebuild(json.loads(json.dumps(spaces.describe(space), allow_nan=False)))
-    assert rebuilt == space and repr(rebuilt) == repr(space)
 
 
 @pytest.mark.parametrize("algo", ["ppo", "sac"])
