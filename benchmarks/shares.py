@@ -45,7 +45,7 @@ def install_timers() -> None:
         setattr(owner, name, timed("network passes", getattr(owner, name)))
     wide, make = portable._OpenBlasLinear, gym.make
     in_openblas, in_torch = timed("network passes", wide.forward), torch.nn.Linear.forward
-    wide.forward = lambda layer, x: (in_openblas if len(x) >= portable._LEAST_ROWS else in_torch)(
+    wide.forward = lambda layer, x: (in_openblas if len(x) >= portable._MIN_ROWS else in_torch)(
         layer, x
     )
 

@@ -32,7 +32,7 @@ def test_the_pool_gives_the_digests_of_zoo_train_though_a_worker_is_killed(tmp_p
     caplog.set_level("DEBUG", "zoo")
     runs = zoo.sweep(file=grids, n_jobs=2, resume_interval=0, mlflow=False).runs
     assert [run.digest for run in runs] == [digest_of_train(seed=seed) for seed in (2, 0, 1)]
-    assert "was killed" in caplog.text and "Going on from step 64" in caplog.text
+    assert "was killed" in caplog.text and "Resuming from step 64" in caplog.text
     assert len(list(Path("runs/ppo").iterdir())) == 3
 
 

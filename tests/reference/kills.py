@@ -140,7 +140,7 @@ def check(case, kills, generator, folder):
                 tally.kills += 1
                 tally.inside_a_save += bool(drafts(root) - earlier_drafts)
         (run,) = find_runs(root)
-        tally.from_a_snapshot += process.log.read_text().count("Going on from step")
+        tally.from_a_snapshot += process.log.read_text().count("Resuming from step")
         tally.runs += 1
         tally.equal += left_by(run.path) == expected and not drafts(run.path)
     return tally

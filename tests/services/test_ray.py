@@ -71,7 +71,7 @@ def test_a_node_with_another_lock_is_refused(two_nodes):
 @pytest.mark.services
 def test_a_killed_nodes_run_resumes_elsewhere_with_the_digests_of_zoo_train(two_nodes):
     runs, errors = sweep_with_a_node_killed(two_nodes, 70)
-    assert "Going on from step 64" in errors
+    assert "Resuming from step 64" in errors
     assert {run["run"] for run in runs} == {str(p.absolute()) for p in Path("runs/ppo").iterdir()}
 
 
@@ -94,7 +94,7 @@ def test_nodes_without_a_shared_disk_sweep_and_tune_through_s3(two_nodes):
     stored = ["--run-store", "s3://runs/team", "-f", cluster.private]
 
     runs, errors = sweep_with_a_node_killed(cluster, 70, *stored)
-    assert "Going on from step 64" in errors
+    assert "Resuming from step 64" in errors
     assert all(Path(run["agent"], "manifest.json").is_file() for run in runs)
 
     words = [

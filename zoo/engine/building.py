@@ -1,4 +1,4 @@
-"""Building what a spec names, with the libraries' complaints turned into clear errors."""
+"""Builds the objects that a spec names, and turns the libraries' errors into clear ones."""
 
 from __future__ import annotations
 
@@ -14,33 +14,33 @@ from zoo.spec.plain import from_plain
 from zoo.spec.run_spec import Component
 from zoo.spec.user_code import find_object
 
-_COMPLAINTS = (
+_LIBRARY_ERRORS = (
     *(TypeError, ValueError, AssertionError, LookupError, AttributeError, NotImplementedError),
     *(ArithmeticError, RuntimeError, OSError, gym.error.Error),
 )
 
 
-def real_values(plain: Any) -> Any:
-    return from_plain(plain, _own_copy)
+def resolve_values(plain: Any) -> Any:
+    return from_plain(plain, _find_and_copy)
 
 
 def build(component: Component, key: str, *arguments: Any) -> Any:
     """Call the class or function of `component`. A Python config may also give an instance."""
     try:
-        found = _own_copy(component.name)
+        found = _find_and_copy(component.name)
     except BadInput as error:
         raise BadInput(f"{key}: {error}") from None
     if not arguments and not callable(found):
         return found
-    with blamed_on(f"{key}: cannot build {component.name}", "Check its name and arguments."):
-        return found(*arguments, **real_values(component.kwargs))
+    with as_bad_input(f"{key}: cannot build {component.name}", "Check its name and arguments."):
+        return found(*arguments, **resolve_values(component.kwargs))
 
 
 @contextmanager
-def blamed_on(what: str, fix: str) -> Iterator[None]:
+def as_bad_input(what: str, fix: str) -> Iterator[None]:
     try:
         yield
-    except _COMPLAINTS as error:
+    except _LIBRARY_ERRORS as error:
         if is_in_users_code(error):
             raise
         # Gymnasium appends every keyword argument, and those may hold credentials.
@@ -48,7 +48,7 @@ def blamed_on(what: str, fix: str) -> Iterator[None]:
         raise BadInput(f"{what}: {reason or type(error).__name__}. {fix}") from error
 
 
-def _own_copy(name: str) -> Any:
+def _find_and_copy(name: str) -> Any:
     """Instances in a Python config are copied, so that no run starts with another's state."""
     found = find_object(name)
     try:

@@ -1,4 +1,4 @@
-"""Settles the device, and sets torch and the BLAS up so that results repeat."""
+"""Chooses the device, and configures torch and the BLAS so that results repeat."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from zoo.errors import BadInput
 from zoo.spec.run_spec import Numerics, RunSpec
 
 
-def settle_device(device: str) -> str:
+def resolve_device(device: str) -> str:
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
     if device.startswith("cuda") and (problem := _cuda_problem(int(device[5:] or 0))):
@@ -94,7 +94,7 @@ def full_precision(device: str) -> AbstractContextManager[None]:
 
 
 def fuse_optimisers(model: BaseAlgorithm, spec: RunSpec) -> None:
-    """One kernel for all of Adam. Native CPU runs keep SB3's own, and so RL Zoo's very bits."""
+    """Use fused Adam, except in native CPU runs, which match RL Zoo's results bit for bit."""
     if spec.engine != "sb3" or (spec.numerics == "native" and not spec.device.startswith("cuda")):
         return
     for optimiser in networks_and_optimisers(model).values():
@@ -106,7 +106,7 @@ def fuse_optimisers(model: BaseAlgorithm, spec: RunSpec) -> None:
 
 @contextmanager
 def generators_kept() -> Iterator[None]:
-    """Whatever the block draws or seeds, the global generators go on as if it had not run."""
+    """Restore the global random number generators after the block."""
     python, numpy = random.getstate(), np.random.get_state()
     gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
     try:

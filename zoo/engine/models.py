@@ -17,7 +17,7 @@ from stable_baselines3.common.noise import (
 )
 from stable_baselines3.common.vec_env import VecEnv
 
-from zoo.engine.building import blamed_on, real_values
+from zoo.engine.building import as_bad_input, resolve_values
 from zoo.engine.compat.torch import avoid_dynamo_import
 from zoo.engine.portable import use_portable_layers
 from zoo.errors import BadInput
@@ -47,7 +47,7 @@ def stock_class(algo: str) -> type[BaseAlgorithm]:
 
 
 def build_model(spec: RunSpec, venv: VecEnv) -> BaseAlgorithm:
-    """The model of a spec whose engine and device are settled. It seeds the global generators."""
+    """The model of a spec whose engine and device are chosen. It seeds the global generators."""
     avoid_dynamo_import()
     if spec.engine == "fast":
         from zoo.engine.fast.algorithms import fast_class
@@ -57,24 +57,24 @@ def build_model(spec: RunSpec, venv: VecEnv) -> BaseAlgorithm:
         model_class = stock_class(spec.algo)
     policy, arguments = _policy(spec), _arguments(spec, venv)
     what = f"Cannot build {spec.algo} with {spec.policy} for {spec.env}"
-    with blamed_on(what, "Check the algorithm and its values."), warnings.catch_warnings():
+    with as_bad_input(what, "Check the algorithm and its values."), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "This system does not have apparently enough memory")
         model = model_class(policy, venv, seed=spec.seed, device=spec.device, **arguments)
     if (spec.engine, spec.numerics) == ("sb3", "portable"):
         use_portable_layers(model.policy)
-    _store_normalised_observations_whole(model)
+    _store_normalised_observations_as_floats(model)
     episodic = getattr(model, "train_freq", None) and model.train_freq.unit.value == "episode"  # type: ignore[attr-defined]
     if episodic and venv.num_envs > 1:
         raise BadInput("train_freq in episodes needs n_envs 1. Count it in steps instead.")
     return model
 
 
-def _store_normalised_observations_whole(model: BaseAlgorithm) -> None:
-    """SB3's rollout buffer takes the env's dtype, which cuts normalised values to integers."""
+def _store_normalised_observations_as_floats(model: BaseAlgorithm) -> None:
+    """SB3's rollout buffer takes the env's dtype, which truncates normalised values to integers."""
     buffer, normalizer = getattr(model, "rollout_buffer", None), model.get_vec_normalize_env()
     if buffer is None or normalizer is None or not normalizer.norm_obs:
         return
-    space = buffer.observation_space  # each rollout allocates the buffer anew from this
+    space = buffer.observation_space  # each rollout reallocates the buffer from this
     if isinstance(space, spaces.Dict):
         keys = normalizer.norm_obs_keys or ()
         parts = [(key, _for_floats(part) if key in keys else part) for key, part in space.items()]
@@ -94,10 +94,10 @@ def _policy(spec: RunSpec) -> Any:
 
 
 def _arguments(spec: RunSpec, venv: VecEnv) -> dict[str, Any]:
-    arguments = real_values(spec.hyperparams)
+    arguments = resolve_values(spec.hyperparams)
     for key in SCHEDULES:
         if isinstance(arguments.get(key), str):
-            arguments[key] = _falling_to_zero(float(arguments[key].removeprefix(LINEAR)))
+            arguments[key] = _linear_schedule(float(arguments[key].removeprefix(LINEAR)))
     if isinstance(arguments.get("train_freq"), list):
         arguments["train_freq"] = tuple(arguments["train_freq"])
     noise_type, noise_std = arguments.pop("noise_type", None), arguments.pop("noise_std", None)
@@ -106,7 +106,7 @@ def _arguments(spec: RunSpec, venv: VecEnv) -> dict[str, Any]:
     return arguments
 
 
-def _falling_to_zero(start: float) -> Callable[[float], float]:
+def _linear_schedule(start: float) -> Callable[[float], float]:
     # A last rollout that overshoots the total makes this slightly negative, as it does in RL Zoo.
     return lambda progress_remaining: progress_remaining * start
 
@@ -115,7 +115,7 @@ def _action_noise(noise_type: str, std: Any, venv: VecEnv) -> ActionNoise:
     if not isinstance(venv.action_space, spaces.Box):
         raise BadInput(f"noise_type needs Box actions, and not {venv.action_space}. Remove it.")
     mean = np.zeros(venv.action_space.shape)
-    with blamed_on("noise_std", "Give one number, or one for each action."):
+    with as_bad_input("noise_std", "Give one number, or one for each action."):
         sigma = np.broadcast_to(std, mean.shape).astype(float)
     noise_class = NormalActionNoise if noise_type == "normal" else OrnsteinUhlenbeckActionNoise
     return noise_class(mean, sigma)

@@ -1,9 +1,9 @@
-"""What stock SB3 needs, beside the numerics variables, to be both portable and quick.
+"""What stock SB3 needs, besides the numerics variables, to be both portable and fast.
 
 MKL's square root starts from an approximation that Intel and AMD round differently, so NumPy's
-exact one replaces it. oneDNN's LSTM differs between them too, so torch's own runs. And MKL's
-portable mode makes matrix products at a third of full speed, while NumPy's OpenBLAS, held to its
-Haswell kernels, loses nothing; so the large products go there.
+exact one replaces it. oneDNN's LSTM differs between them too, so torch's own is used. MKL's
+portable mode makes matrix products at a third of full speed, while NumPy's OpenBLAS, limited to its
+Haswell kernels, keeps full speed; so large products use NumPy.
 """
 
 from __future__ import annotations
@@ -17,9 +17,9 @@ from torch import Tensor, nn
 
 from zoo.engine.compat.torch import cpu_kernels_replaced, onednn_disabled
 
-# Smaller products finish in MKL before a detour through NumPy has paid for itself.
-_LEAST_WEIGHTS = 128 * 128
-_LEAST_ROWS = 16
+# Smaller products are faster in MKL, because calling NumPy has an overhead.
+_MIN_WEIGHTS = 128 * 128
+_MIN_ROWS = 16
 
 
 def exact_square_roots() -> AbstractContextManager[None]:
@@ -40,7 +40,7 @@ def use_portable_layers(policy: nn.Module) -> None:
     for layer in policy.modules():
         if type(layer) is nn.LSTM:
             layer.__class__ = _LstmWithoutOneDnn
-        if type(layer) is nn.Linear and layer.weight.numel() >= _LEAST_WEIGHTS:
+        if type(layer) is nn.Linear and layer.weight.numel() >= _MIN_WEIGHTS:
             layer.__class__ = _OpenBlasLinear
 
 
@@ -59,7 +59,7 @@ class _LstmWithoutOneDnn(nn.LSTM):
 
 class _OpenBlasLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        if input.ndim != 2 or len(input) < _LEAST_ROWS or not input.is_cpu:
+        if input.ndim != 2 or len(input) < _MIN_ROWS or not input.is_cpu:
             return super().forward(input)
         product = _Product.apply(input, self.weight.T)
         return product if self.bias is None else product.add_(self.bias)
@@ -75,7 +75,7 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor | None]:
-        """Made of products again, since TRPO differentiates twice."""
+        """Built from `_Product`, since TRPO differentiates twice."""
         (gradient,), (left, right) = gradients, ctx.saved_tensors
         gradient = gradient.contiguous()
         needs_left, needs_right = ctx.needs_input_grad

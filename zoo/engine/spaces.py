@@ -54,7 +54,7 @@ def rebuild(description: dict[str, Any]) -> Space:
 
 
 def layout(space: Space) -> str:
-    """All that a network depends on: a space without its bounds."""
+    """A space without its bounds, which is all that a network depends on."""
     if isinstance(space, spaces.Dict):
         return "{" + ", ".join(f"{k}: {layout(part)}" for k, part in sorted(space.items())) + "}"
     return f"Box{space.shape}" if isinstance(space, spaces.Box) else str(space)

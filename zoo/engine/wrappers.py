@@ -97,7 +97,7 @@ class ActionNoiseWrapper(Wrapper):
         self.generator = np.random.default_rng(0)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:
-        if seed is not None:  # a stream apart from the env's own
+        if seed is not None:  # a separate stream from the env's own
             self.generator = np.random.default_rng([seed, 1])
         return self.env.reset(seed=seed, options=options)
 
@@ -126,7 +126,7 @@ class ActionSmoothingWrapper(Wrapper):
 
 
 class DelayedRewardWrapper(Wrapper):
-    """Holds rewards back, and pays them every `delay` steps and at the episode's end."""
+    """Accumulates rewards, and returns their sum every `delay` steps and at the episode's end."""
 
     def __init__(self, env: Env, delay: int = 10) -> None:
         super().__init__(env)
@@ -140,10 +140,10 @@ class DelayedRewardWrapper(Wrapper):
     def step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = self.env.step(action)
         self.owed.append(float(reward))
-        paid = 0.0
+        released = 0.0
         if len(self.owed) == self.delay or terminated or truncated:
-            paid, self.owed = sum(self.owed), []
-        return observation, paid, terminated, truncated, info
+            released, self.owed = sum(self.owed), []
+        return observation, released, terminated, truncated, info
 
 
 class HistoryWrapper(Wrapper):

@@ -85,7 +85,7 @@ def test_a_saved_model_goes_on_training_alike_in_either_engine(algo):
 
 @pytest.fixture
 def set_threads(monkeypatch):
-    monkeypatch.setattr(threads, "_WORTH_A_THREAD", 0)
+    monkeypatch.setattr(threads, "_MIN_WORK_FOR_THREAD", 0)
     before = torch.get_num_threads()
     yield torch.set_num_threads
     torch.set_num_threads(before)
@@ -111,7 +111,7 @@ def test_an_error_on_the_second_thread_reaches_the_caller(set_threads):
         raise KeyError(threading.current_thread().name)
 
     with pytest.raises(KeyError, match="zoo-fast"):
-        threads.side_by_side(1, lambda: started.wait(30), fail)
+        threads.in_parallel(1, lambda: started.wait(30), fail)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

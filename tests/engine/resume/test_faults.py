@@ -92,7 +92,7 @@ def test_a_disk_too_full_for_a_snapshot_keeps_the_one_before():
     with (
         no_room_for_files_above(100_000),
         stopping(210),
-        pytest.raises(zoo.Interrupted, match="goes on from the state saved before"),
+        pytest.raises(zoo.Interrupted, match="continues from the previous saved state"),
     ):
         resume(run.path)
     assert [path.name for path in run.resume.iterdir()] == ["128"]
@@ -102,7 +102,10 @@ def test_a_disk_too_full_for_a_snapshot_keeps_the_one_before():
 def test_a_disk_too_full_for_the_agent_fails_clearly_and_resumes():
     arguments = ppo(eval_freq=0, save_freq=-1, values={"policy_kwargs": {"net_arch": [128, 128]}})
     run = stopped(arguments, 100)
-    with no_room_for_files_above(100_000), pytest.raises(zoo.RunFailed, match="Make room"):
+    with (
+        no_room_for_files_above(100_000),
+        pytest.raises(zoo.RunFailed, match="Free some disk space"),
+    ):
         resume(run.path)
     assert (run.status().state, run.agent.exists()) == ("failed", False)
     assert left_by(resume(run.path).run) == unbroken(arguments)

@@ -2,8 +2,7 @@
 
 Inside out: gym.make, Monitor, the config's env wrappers, a dummy or subprocess vector env, and the
 config's vec wrappers. Training puts VecNormalize, VecFrameStack and VecTransposeImage around that;
-an agent applies those three itself. An env that is a vector already stands for the first
-four.
+an agent applies those three itself. A vector env replaces the first four.
 """
 
 from __future__ import annotations
@@ -22,10 +21,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
 
-from zoo.engine.building import blamed_on, build, real_values
+from zoo.engine.building import as_bad_input, build, resolve_values
 from zoo.engine.envs import vector_envs
 from zoo.engine.envs.registry import register
-from zoo.engine.envs.workers import in_workers
+from zoo.engine.envs.workers import subprocess_envs
 from zoo.engine.fast.envs import LeanDummyVecEnv, LeanVecNormalize
 from zoo.engine.resume.simulators import StateAccess, restorable
 from zoo.engine.wrappers import Env, Step, Wrapper
@@ -34,28 +33,28 @@ from zoo.spec.components import split_at_agent
 from zoo.spec.names import PIXELS, VEC_NORMALIZE
 from zoo.spec.run_spec import Component, RunSpec
 
-SEEDS = 2**32
+SEED_LIMIT = 2**32
 
-_made_here: set[str] = set()
-"""The user's envs of which this process has had an instance."""
+_created_in_this_process: set[str] = set()
+"""The ids of the user's envs that this process has created at least once."""
 
 log = logging.getLogger("zoo")
 
 
 def make_env(spec: RunSpec) -> Env:
-    is_own = register(spec.env, spec.gym_packages) is None
-    if is_own and vector_envs.is_vector(spec):
-        raise BadInput(f"{spec.env} is a vector env, so no single env can be made of it.")
-    arguments = real_values(spec.env_kwargs)
+    is_custom = register(spec.env, spec.gym_packages) is None
+    if is_custom and vector_envs.is_vector(spec):
+        raise BadInput(f"{spec.env} is a vector env, so no single env can be created from it.")
+    arguments = resolve_values(spec.env_kwargs)
     sees_pixels = any(wrapper.name == PIXELS for wrapper in spec.env_wrappers)
     needs_window = sees_pixels and arguments.get("render_mode") == "human"
     if needs_window or (sees_pixels and arguments.get("render_mode") is None):
         arguments["render_mode"] = "rgb_array"
-    with blamed_on(f"Cannot make {spec.env}", "Check --env-kwargs."), warnings.catch_warnings():
+    with as_bad_input(f"Cannot make {spec.env}", "Check --env-kwargs."), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*is out of date")  # a spec names its version on purpose
         env = gym.make(spec.env, **arguments)
-    if is_own:
-        _made_here.add(spec.env)
+    if is_custom:
+        _created_in_this_process.add(spec.env)
     keywords: Any = {
         k: tuple(v) if isinstance(v, list) else v for k, v in spec.monitor_kwargs.items()
     }
@@ -74,7 +73,7 @@ def make_env(spec: RunSpec) -> Env:
 def open_envs(
     spec: RunSpec, innermost: Callable[[VecEnv], VecEnv] = lambda venv: venv
 ) -> Iterator[VecEnv]:
-    """The envs of `new_envs` behind the config's vec wrappers: they give raw observations."""
+    """The envs of `new_envs` behind the config's vec wrappers: they return raw observations."""
     base = new_envs(spec)
     try:
         env_side, _ = split_at_agent(spec.vec_env_wrappers)
@@ -86,30 +85,30 @@ def open_envs(
 def new_envs(spec: RunSpec) -> VecEnv:
     """`spec.n_envs` envs, or more from a vector of fixed size. It seeds the global generators."""
     set_random_seed(spec.seed)
-    is_own = register(spec.env, spec.gym_packages) is None
-    if is_own and vector_envs.is_vector(spec) is not False:
+    is_custom = register(spec.env, spec.gym_packages) is None
+    if is_custom and vector_envs.is_vector(spec) is not False:
         if (vector := vector_envs.make_vector(spec)) is not None:
             return vector
-        _made_here.add(spec.env)
+        _created_in_this_process.add(spec.env)
         set_random_seed(spec.seed)
     if spec.vec_env == "dummy":
         try:
             return _in_this_process(spec)
         except Exception as error:
-            # Some simulators allow one instance in a process. Any other fault recurs in a worker.
+            # Some simulators allow one instance in a process. Other errors recur in a worker.
             workers_can_find_it = spec.gym_packages or ":" in spec.env
-            if spec.env not in _made_here or not workers_can_find_it:
+            if spec.env not in _created_in_this_process or not workers_can_find_it:
                 raise
             log.debug("Another %s failed here (%r), so each gets a process.", spec.env, error)
     makers = [functools.partial(_make_in_worker, spec, rank) for rank in range(spec.n_envs)]
-    return in_workers(makers, preload=__name__)
+    return subprocess_envs(makers, preload=__name__)
 
 
 def wrap(venv: VecEnv, wrappers: Iterable[Component], *, lean: bool = True) -> VecEnv:
     for wrapper in wrappers:
-        if lean and wrapper.name == VEC_NORMALIZE:  # the same bits, sooner
-            with blamed_on("Cannot normalise", "Check the normalize key."):
-                venv = LeanVecNormalize(venv, **real_values(wrapper.kwargs))
+        if lean and wrapper.name == VEC_NORMALIZE:  # faster, with identical results
+            with as_bad_input("Cannot normalise", "Check the normalize key."):
+                venv = LeanVecNormalize(venv, **resolve_values(wrapper.kwargs))
         else:
             venv = build(wrapper, "vec_env_wrapper", venv)
         if not isinstance(venv, VecEnv):
@@ -137,12 +136,14 @@ def _make_seeded(spec: RunSpec, rank: int) -> Env:
 
 
 def _make_in_worker(spec: RunSpec, rank: int) -> Env:
-    set_random_seed((spec.seed + rank) % SEEDS)
+    set_random_seed((spec.seed + rank) % SEED_LIMIT)
     return _make_seeded(spec, rank)
 
 
 def _close(venv: VecEnv) -> None:
-    if isinstance(venv, SubprocVecEnv) and venv.waiting:  # stopped mid-step: answers may never come
+    if (
+        isinstance(venv, SubprocVecEnv) and venv.waiting
+    ):  # stopped mid-step: workers may never reply
         for process in venv.processes:
             process.kill()
     else:

@@ -16,17 +16,17 @@ ONLY_RESETS = "only_resets"
 
 
 class FromGymnasium(VecEnv):
-    """A vector that resets at the next step, and cannot reset some envs alone, spends that step.
+    """A vector that resets at the next step, and cannot reset single envs, uses up that step.
 
-    The learner then sees an episode of one step that was cut short where it began, so that neither
-    a return nor a stack of frames reaches from one real episode into the next.
+    The learner then sees an episode of one step that is truncated at once, so that no return and
+    no frame stack spans two real episodes.
     """
 
     def __init__(self, vector: VectorEnv[Any, Any, Any]) -> None:
         self.vector = vector
         self._mode = AutoresetMode(vector.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        # Only these are known to heed `reset_mask`. Any other might reset all its envs.
-        self._resets_some = self._mode == AutoresetMode.DISABLED or (
+        # Only these are known to respect `reset_mask`. Any other might reset all its envs.
+        self._resets_single_envs = self._mode == AutoresetMode.DISABLED or (
             self._mode == AutoresetMode.NEXT_STEP
             and type(vector) in (SyncVectorEnv, AsyncVectorEnv)
         )
@@ -54,14 +54,14 @@ class FromGymnasium(VecEnv):
             info |= info.pop("final_info", None) or {}
             info["terminal_observation"] = last
             info["TimeLimit.truncated"] = not terminated[index]
-            if self._mode == AutoresetMode.NEXT_STEP and not self._resets_some:
+            if self._mode == AutoresetMode.NEXT_STEP and not self._resets_single_envs:
                 self._last_observations[index] = last
-        if self._resets_some and dones.any():
+        if self._resets_single_envs and dones.any():
             observations, _ = self.vector.reset(options={"reset_mask": dones.copy()})
         for index, last in resetting.items():
             dones[index] = True
-            cut_short = {"terminal_observation": last, "TimeLimit.truncated": True}
-            infos[index] = {ONLY_RESETS: True, **cut_short}
+            truncation = {"terminal_observation": last, "TimeLimit.truncated": True}
+            infos[index] = {ONLY_RESETS: True, **truncation}
         return observations, rewards, dones, infos
 
     def close(self) -> None:

@@ -44,13 +44,13 @@ def register(env: str, packages: Iterable[str]) -> Family | None:
 
 
 def family_of_env(env: str) -> Family | None:
-    """As `register` answers, but imports nothing: an unregistered env is judged by its id."""
+    """The same family as `register`, with no imports: an unregistered env is matched by its id."""
     env_id = env.rpartition(":")[2]
     return _family_of(gym.registry[env_id]) if env_id in gym.registry else family_of_id(env_id)
 
 
 def is_registered_by(package: str, env: str) -> bool:
-    """Whether `env` is none of the installed families' own, and is there once `package` has run."""
+    """Whether `env` is registered once `package` is imported, and belongs to no known family."""
     import_module(package)
     found = gym.registry.get(env)
     return found is not None and _family_of(found) is None
@@ -58,8 +58,8 @@ def is_registered_by(package: str, env: str) -> bool:
 
 def _family_of(found: gym.envs.registration.EnvSpec) -> Family | None:
     entry_point = found.entry_point
-    home = entry_point if isinstance(entry_point, str) else getattr(entry_point, "__module__", "")
-    return family_of_id(found.id) if home.startswith("zoo.") else family_of_module(home)
+    module = entry_point if isinstance(entry_point, str) else getattr(entry_point, "__module__", "")
+    return family_of_id(found.id) if module.startswith("zoo.") else family_of_module(module)
 
 
 def _import(family: Family, env_id: str) -> None:

@@ -23,7 +23,7 @@ from stable_baselines3.common.vec_env import (
 )
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-from zoo.engine.building import blamed_on, real_values
+from zoo.engine.building import as_bad_input, resolve_values
 from zoo.engine.envs.gymnasium_vectors import ONLY_RESETS, FromGymnasium
 from zoo.errors import BadInput
 from zoo.spec.run_spec import RunSpec
@@ -31,33 +31,33 @@ from zoo.spec.user_code import import_module
 
 _SIZE_ARGUMENTS = ("num_envs", "n_envs")
 
-_gives_a_vector: dict[Callable[..., Any], bool] = {}
-"""What each entry point that is a function gave when it was first called in this process."""
+_returns_vector: dict[Callable[..., Any], bool] = {}
+"""For each entry point function that this process has called, whether it returned a vector."""
 
 log = logging.getLogger("zoo")
 
 
 def is_vector(spec: RunSpec) -> bool | None:
-    """Whether the registered env is a vector. None until calling its entry point has told."""
+    """Whether the registered env is a vector. None until its entry point has been called."""
     creator = _creator(spec)
     if isinstance(creator, type):
         return issubclass(creator, VecEnv | VectorEnv)
-    return _gives_a_vector.get(creator)
+    return _returns_vector.get(creator)
 
 
 def make_vector(spec: RunSpec) -> VecEnv | None:
     """The env's own vector, of at least `spec.n_envs`. None if it turns out to be a single env."""
     creator = _creator(spec)
-    with blamed_on(f"Cannot make {spec.env}", "Check --env-kwargs."):
-        arguments, unheeded_limit = _arguments(spec, creator)
+    with as_bad_input(f"Cannot make {spec.env}", "Check --env-kwargs."):
+        arguments, ignores_limit = _arguments(spec, creator)
         made = creator(**arguments)
-    is_first = creator not in _gives_a_vector
-    _gives_a_vector[creator] = isinstance(made, VecEnv | VectorEnv)
-    if not _gives_a_vector[creator]:
+    is_first = creator not in _returns_vector
+    _returns_vector[creator] = isinstance(made, VecEnv | VectorEnv)
+    if not _returns_vector[creator]:
         if isinstance(made, gym.Env):
             made.close()
         return None
-    if unheeded_limit and is_first:
+    if ignores_limit and is_first:
         log.warning("%s takes no max_episode_steps, so it must end episodes itself.", spec.env)
     venv = made if isinstance(made, VecEnv) else FromGymnasium(made)
     if problem := _why_unusable(spec, venv):
@@ -76,14 +76,14 @@ def _creator(spec: RunSpec) -> Any:
     if not isinstance(entry_point, str):
         return entry_point
     import_module(entry_point.partition(":")[0])
-    with blamed_on(f"Cannot find {entry_point}", f"Check the entry point of {spec.env}."):
+    with as_bad_input(f"Cannot find {entry_point}", f"Check the entry point of {spec.env}."):
         return load_env_creator(entry_point)
 
 
 def _arguments(spec: RunSpec, creator: Any) -> tuple[dict[str, Any], bool]:
     """The entry point's arguments, and whether a time limit was asked for that it cannot take."""
     found, named = _registered(spec), inspect.signature(creator).parameters
-    arguments = copy.deepcopy(found.kwargs) | real_values(spec.env_kwargs)
+    arguments = copy.deepcopy(found.kwargs) | resolve_values(spec.env_kwargs)
     arguments.pop("disable_env_checker", None)
     limit = arguments.pop("max_episode_steps", found.max_episode_steps)
     follows_make_vec = found.entry_point is None
@@ -110,7 +110,7 @@ def _why_unusable(spec: RunSpec, venv: VecEnv) -> str | None:
 
 
 class _Monitored(VecEnvWrapper):
-    """Reports episodes as a Monitor would, and hands out copies, as SB3's own vectors do."""
+    """Reports episodes as a Monitor would, and returns copies, as SB3's own vectors do."""
 
     def __init__(self, venv: VecEnv, info_keywords: list[str]) -> None:
         super().__init__(venv)

@@ -14,18 +14,18 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from zoo.engine.wrappers import Env
 from zoo.errors import ZooError, explain
 
-_FAILURE = "why_it_was_not_made"
+_FAILURE = "zoo_creation_error"
 
 
-def in_workers(makers: Sequence[Callable[[], Env]], *, preload: str) -> SubprocVecEnv:
-    """No env is made in this process. What a worker fails with is raised here."""
+def subprocess_envs(makers: Sequence[Callable[[], Env]], *, preload: str) -> SubprocVecEnv:
+    """No env is made in this process. A worker's error is raised here."""
     multiprocessing.set_forkserver_preload([preload])  # torch then loads once for all workers
     return _Workers([functools.partial(_start, make) for make in makers])
 
 
 class _Workers(SubprocVecEnv):
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        # SB3 asks for this as soon as the workers are up, and a failed one has no true answer.
+        # SB3 asks for this as soon as the workers have started, so check for failures here.
         if attr_name == "render_mode":
             for failure in filter(None, super().get_attr(_FAILURE)):
                 self.close()
@@ -33,20 +33,20 @@ class _Workers(SubprocVecEnv):
         return super().get_attr(attr_name, indices)
 
 
-class _NotMade(gym.Env[Any, Any]):
-    """Keeps a worker up, since one that ends cannot say why."""
+class _FailedEnv(gym.Env[Any, Any]):
+    """A placeholder that keeps a worker alive, so that it can report its error."""
 
     observation_space = action_space = gym.spaces.Discrete(1)
 
 
 def _start(make: Callable[[], Env]) -> Env:
-    # A signal to the whole process group must leave the workers up while the run saves its state.
+    # A signal to the whole process group must not end the workers while the run saves its state.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     failure: ZooError | None = None
     try:
         env = make()
     except Exception as error:
-        env, failure = _NotMade(), explain(error)
+        env, failure = _FailedEnv(), explain(error)
     setattr(env, _FAILURE, failure)
     return env

@@ -13,7 +13,7 @@ class FastA2C(FastOnPolicy, A2C):
     def train(self) -> None:
         self._begin_training(self.policy.optimizer)
         rollout = self._rollout()
-        # The order matters to no gradient, but SB3 draws it, and so later draws agree.
+        # The order does not affect the gradient, but drawing it keeps later draws equal to SB3's.
         batch = rollout.take(np.random.permutation(len(rollout.states)))
         if self.normalize_advantage:
             losses.standardize(batch.advantages)

@@ -21,7 +21,7 @@ from zoo.errors import RunFailed
 class FastAlgorithm(BaseAlgorithm):
     """Placed before an SB3 algorithm in a class's bases.
 
-    All that lasts from one iteration to the next stays in SB3's own attributes, and random numbers
+    All state that outlasts an iteration stays in SB3's own attributes, and random numbers
     come from SB3's generators in SB3's order.
     """
 
@@ -37,7 +37,7 @@ class FastAlgorithm(BaseAlgorithm):
 
     @abstractmethod
     def _build(self) -> None:
-        """Put networks and optimisers over the policy that SB3 has built."""
+        """Build the fast networks and optimisers on the weights of SB3's policy."""
 
     @abstractmethod
     def _act(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
@@ -51,7 +51,7 @@ class FastAlgorithm(BaseAlgorithm):
     def _begin_training(self, *optimizers: torch.optim.Optimizer) -> None:
         self._update_learning_rate(list(optimizers))
         for view in self._views:
-            view.adopt()
+            view.sync()
 
     def _noise_is_due(self, step: int) -> bool:
         return self.use_sde and self.sde_sample_freq > 0 and step % self.sde_sample_freq == 0

@@ -22,7 +22,7 @@ ALGORITHMS = tuple(name for name, record in algorithms.ALGORITHMS.items() if rec
 
 _POLICIES = ("MlpPolicy", "MultiInputPolicy")
 # Settings of a policy that may have any value, and those that must have one of a few.
-_FREE = {
+_ANY_VALUE = {
     "clip_mean",
     "log_std_init",
     "n_critics",
@@ -35,7 +35,7 @@ _FREE = {
     "use_expln",
     "use_sde",
 }
-_LIMITED: dict[str, tuple[Any, ...]] = {
+_ALLOWED_VALUES: dict[str, tuple[Any, ...]] = {
     "activation_fn": (nn.ReLU, nn.Tanh, nn.GELU),
     "features_extractor_class": (torch_layers.FlattenExtractor, torch_layers.CombinedExtractor),
     "features_extractor_kwargs": (None, {}),
@@ -92,7 +92,7 @@ def _uncovered(
 
 def _uncovered_settings(settings: dict[str, Any]) -> Iterator[str]:
     for key, value in settings.items():
-        if key not in _FREE and value not in _LIMITED.get(key, ()):
+        if key not in _ANY_VALUE and value not in _ALLOWED_VALUES.get(key, ()):
             yield f"{key}={_name(value)}"
     for key, value in (settings.get("optimizer_kwargs") or {}).items():
         if value and key not in _OPTIMIZER_SETTINGS:

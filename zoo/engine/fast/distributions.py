@@ -1,7 +1,7 @@
 """The action distributions of PPO and A2C, each over its policy network.
 
 `sample` gives actions and their log-probabilities. `evaluate` gives the log-probabilities of given
-actions and the mean entropy, and `backward` carries the gradients of those two to the parameters.
+actions and the mean entropy, and `backward` backpropagates the gradients of those two.
 """
 
 from __future__ import annotations
@@ -38,10 +38,10 @@ class Categorical:
         self._softmax(rows)
         actions = np.empty((len(rows), len(self._choices)), np.int64)
         for index, choice in enumerate(self._choices):
-            # The first of exponential clocks with rates p to ring is i with probability p[i].
+            # Of exponential samples with rates p, the smallest is number i with probability p[i].
             p = self._p[:, choice]
-            clocks = torch.empty(p.shape, dtype=torch.float32).exponential_().numpy()
-            actions[:, index] = (p / clocks).argmax(axis=1)
+            samples = torch.empty(p.shape, dtype=torch.float32).exponential_().numpy()
+            actions[:, index] = (p / samples).argmax(axis=1)
         return actions, self._score(actions)[0]
 
     def evaluate(self, rows: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, float]:

@@ -40,12 +40,12 @@ class FastDQN(FastOffPolicy, DQN):
 
     def _targets(self, batch: Batch) -> np.ndarray:
         """r + gamma max Q'(s', a')"""
-        # The copy is quicker to reduce, and QEMU 7.2 miscomputes NumPy's maximum of strided floats.
+        # The copy is faster to reduce, and QEMU 7.2 miscomputes NumPy's maximum of strided floats.
         best = self._q_target.forward(batch.next_states).T.copy().max(axis=0)
         return batch.rewards + batch.discounts * best
 
     def _regression_batches(self, count: int, size: int) -> Iterator[tuple[np.ndarray, ...]]:
-        """The target network rests during `train`, so targets are made in bulk and ahead of use."""
+        """The target network is constant during `train`, so targets are computed ahead, in bulk."""
         group = max(_ROWS_AHEAD // size, 1)
         upcoming = self._replay.sample(size, min(group, count))
         task = Task(partial(self._targets, upcoming))
@@ -53,7 +53,7 @@ class FastDQN(FastOffPolicy, DQN):
             batch, targets = upcoming, task.result()
             if (count := count - group) > 0:
                 upcoming = self._replay.sample(size, min(group, count))
-                task = Task(partial(self._targets, upcoming)).offer(self._q.work(group * size))
+                task = Task(partial(self._targets, upcoming)).submit(self._q.work(group * size))
             for start in range(0, len(targets), size):
                 rows = slice(start, start + size)
                 yield batch.states[rows], batch.actions[rows, 0], targets[rows]
@@ -61,14 +61,14 @@ class FastDQN(FastOffPolicy, DQN):
     def _act(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
         if not deterministic and np.random.rand() < self.exploration_rate:
             return np.array([self.action_space.sample() for _ in rows])
-        self._q.parameters.adopt()
+        self._q.parameters.sync()
         return self._q.forward(rows).argmax(axis=1)
 
     def _on_step(self) -> None:
         self._n_calls += 1
         if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
-            self._q.parameters.adopt()
-            self._q_target.parameters.adopt()
-            self._q_target.parameters.follow(self._q.parameters, self.tau)
+            self._q.parameters.sync()
+            self._q_target.parameters.sync()
+            self._q_target.parameters.polyak_update(self._q.parameters, self.tau)
         self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
         self.logger.record("rollout/exploration_rate", self.exploration_rate)

@@ -15,7 +15,7 @@ _IMMUTABLE = frozenset(
 
 
 class LeanDummyVecEnv(DummyVecEnv):
-    """Copies what it hands out, as its parent does, but spares numbers the way of `deepcopy`."""
+    """Returns copies, as its parent does, but skips `deepcopy` when all values are scalars."""
 
     def step_wait(self) -> Any:
         for index, (env, action) in enumerate(zip(self.envs, self.actions, strict=False)):
@@ -41,7 +41,7 @@ def _copy_of(info: dict[str, Any]) -> dict[str, Any]:
 
 
 class LeanVecNormalize(VecNormalize):
-    """Its parent's arithmetic, without a needless copy, and with a short cut for one env."""
+    """The same arithmetic as its parent, with one copy less and a fast path for one env."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -60,11 +60,13 @@ class LeanVecNormalize(VecNormalize):
 
 
 class _Moments(RunningMeanStd):
+    """Snapshots store this class's name, so it must not change."""
+
     def update(self, arr: np.ndarray) -> None:
         if len(arr) > 1:
             super().update(arr)
             return
-        # A lone sample is its own mean and has no variance.
+        # A single sample is its own mean and has no variance.
         delta, count = arr[0] - self.mean, self.count + 1
         self.mean = self.mean + delta / count
         self.var = (self.var * self.count + delta * delta * self.count / count) / count

@@ -12,7 +12,7 @@ from zoo.errors import RunFailed
 
 
 def features(space: spaces.Space, observations: Any) -> np.ndarray:
-    """One row for each observation, whichever axes lead. Networks cast rows to float32."""
+    """One row for each observation, for any leading axes. Networks cast rows to float32."""
     if isinstance(space, spaces.Box | spaces.MultiBinary):
         return np.asarray(observations).reshape(-1, math.prod(space.shape))
     if isinstance(space, spaces.Dict):
@@ -21,7 +21,7 @@ def features(space: spaces.Space, observations: Any) -> np.ndarray:
     sizes = choice_sizes(space)
     choices = np.asarray(observations, np.int64).reshape(-1, len(sizes))
     if ((choices < 0) | (choices >= sizes)).any():
-        raise RunFailed(f"The env gave an observation outside its space {space}. Mend the env.")
+        raise RunFailed(f"The env gave an observation outside its space {space}. Fix the env.")
     one_hot = np.zeros((len(choices), sizes.sum()), np.float32)
     np.put_along_axis(one_hot, choices + sizes.cumsum() - sizes, 1, axis=1)
     return one_hot

@@ -18,7 +18,7 @@ from zoo.engine.fast.parameters import Parameters, aligned_zeros
 from zoo.engine.fast.threads import Task
 
 _ACTIVATIONS = {nn.ReLU: activations.RELU, nn.Tanh: activations.TANH, nn.GELU: activations.GELU}
-_FEW_INPUTS = 32  # Up to here a weight gradient is quicker with the outputs along the vectors.
+_FEW_INPUTS = 32  # Up to here a weight gradient is faster with the outputs along the vectors.
 _TAPES_KEPT = 6
 
 
@@ -48,7 +48,7 @@ class Network:
         self._tapes: dict[int, _Tape] = {}
 
     def sharing_weights(self) -> Network:
-        """The same network, for passes that leave this one's activations alone."""
+        """The same network, for passes that must not overwrite this one's activations."""
         other = copy.copy(self)
         other._tapes = {}
         return other
@@ -78,28 +78,28 @@ class Network:
         """Where the loss writes its gradient for the last forward pass."""
         return self._tape.d_outputs
 
-    def backward(self, d_latent: np.ndarray | None = None, *, alone: bool = False) -> None:
-        """Carry `d_outputs`, and any gradient on `latent`, to the parameters' gradients.
+    def backward(self, d_latent: np.ndarray | None = None, *, parallel: bool = False) -> None:
+        """Backpropagate `d_outputs`, and any gradient on `latent`, to the parameters.
 
-        A network that runs `alone` leaves its weight gradients to the second thread.
+        With `parallel`, the second thread may compute the weight gradients.
         """
         to_hidden, last = passes.TO_HIDDEN, len(self._layers) - 1
         if d_latent is not None:
             self._tape.d_latent[...] = d_latent
             to_hidden |= passes.ADD_TO_LATENT
-        if not alone:
+        if not parallel:
             self._backward(last, 0, to_hidden | passes.TO_PARAMETERS)
             return
         tasks = []
         for layer in range(last, -1, -1):
             task = Task(partial(self._backward, layer, layer, passes.TO_PARAMETERS))
-            tasks.append(task.offer(len(self.d_outputs) * math.prod(self._shapes[layer])))
+            tasks.append(task.submit(len(self.d_outputs) * math.prod(self._shapes[layer])))
             self._backward(layer, layer, to_hidden)
         for task in reversed(tasks):
             task.result()
 
     def backward_to_actions(self, n_actions: int) -> np.ndarray:
-        """Carry `d_outputs` to the last `n_actions` inputs, and to no parameter."""
+        """Backpropagate `d_outputs` to the last `n_actions` inputs only."""
         self._backward(len(self._layers) - 1, 0, passes.TO_HIDDEN)
         first_weight, _ = self._layers[0]
         return matmul(self._tape.d_first, first_weight[:, -n_actions:])
@@ -154,5 +154,5 @@ def _padded(rows: int, width: int) -> np.ndarray:
     if width <= NARROW:
         return aligned_zeros(rows, width)
     columns = -(-width // LANES) * LANES
-    # Rows that lie a large power of two apart compete for the same few cache sets.
+    # Rows that are a large power of two apart compete for the same few cache sets.
     return aligned_zeros(rows, columns if columns % 256 else columns + 16)[:, :columns]

@@ -22,7 +22,7 @@ def log_std_of(network: Network) -> tuple[np.ndarray, np.ndarray]:
 
 
 class StateDependentNoise:
-    """gSDE (Raffin et al., 2021): noise = latent @ W, with W ~ N(0, std^2) redrawn now and then.
+    """gSDE (Raffin et al., 2021): noise = latent @ W, with W ~ N(0, std^2) resampled periodically.
 
     W is kept in SB3's distribution, so that the stock policy explores with the same noise.
     """
@@ -38,8 +38,8 @@ class StateDependentNoise:
         above = np.log1p(np.maximum(self._log_std, 0) + self._distribution.epsilon) + 1
         return np.where(self._log_std > 0, above, np.exp(np.minimum(self._log_std, 0)))
 
-    def redraw(self, n_envs: int = 1) -> None:
-        self._parameters.adopt()
+    def resample(self, n_envs: int = 1) -> None:
+        self._parameters.sync()
         std = self.std()
         self._unit_weights = standard_normal(*std.shape)
         for_each_env = standard_normal(n_envs, *std.shape)
@@ -58,7 +58,7 @@ class StateDependentNoise:
     def backward(
         self, latent: np.ndarray, d_variance: np.ndarray, d_sample: np.ndarray | None = None
     ) -> None:
-        """Write the gradient of log_std. `d_sample` needs a `redraw` since the last update."""
+        """Write the gradient of log_std. `d_sample` needs a `resample` since the last update."""
         std = self.std()
         d_std = 2 * std * matmul(d_variance.T, np.square(latent)).T
         if d_sample is not None:

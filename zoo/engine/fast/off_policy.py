@@ -42,11 +42,11 @@ class FastOffPolicy(FastAlgorithm, OffPolicyAlgorithm):
         num_collected_steps = num_collected_episodes = 0
         continue_training = True
         if self.use_sde:
-            self._noise.redraw(env.num_envs)
+            self._noise.resample(env.num_envs)
         callback.on_rollout_start()
         while should_collect_more_steps(train_freq, num_collected_steps, num_collected_episodes):
             if self._noise_is_due(num_collected_steps):
-                self._noise.redraw(env.num_envs)
+                self._noise.resample(env.num_envs)
             actions, buffer_actions = self._sample_action(
                 learning_starts, action_noise, env.num_envs
             )

@@ -55,7 +55,7 @@ class FastOnPolicy(FastAlgorithm, OnPolicyAlgorithm):
         self._optimizers = [self._optimizer(policy.optimizer, part) for part in self._trained]
 
     def _act(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
-        self._actor.network.parameters.adopt()
+        self._actor.network.parameters.sync()
         return self._actor.mode(rows) if deterministic else self._actor.sample(rows)[0]
 
     def collect_rollouts(
@@ -67,14 +67,14 @@ class FastOnPolicy(FastAlgorithm, OnPolicyAlgorithm):
     ) -> bool:
         """Local variables have SB3's names and types, because callbacks read them."""
         for parameters in self._trained:
-            parameters.adopt()
+            parameters.sync()
         rollout_buffer.reset()
         if self.use_sde:
-            self._noise.redraw(env.num_envs)
+            self._noise.resample(env.num_envs)
         callback.on_rollout_start()
         for n_steps in range(n_rollout_steps):
             if self._noise_is_due(n_steps):
-                self._noise.redraw(env.num_envs)
+                self._noise.resample(env.num_envs)
             states = features(self.observation_space, self._last_obs)
             flat_actions, log_prob = self._actor.sample(states)
             value = self._critic.forward(states).copy()
@@ -105,7 +105,7 @@ class FastOnPolicy(FastAlgorithm, OnPolicyAlgorithm):
         return self._critic.forward(features(self.observation_space, observations)).copy()
 
     def _bootstrap_time_limits(self, rewards: np.ndarray, dones: np.ndarray, infos: Any) -> None:
-        """An episode that was cut short would have gone on to earn its last state's value."""
+        """Add the value of the last state to the reward of a truncated episode."""
         for index in dones.nonzero()[0]:
             last = infos[index].get("terminal_observation")
             if last is not None and infos[index].get("TimeLimit.truncated", False):

@@ -28,9 +28,9 @@ class Parameters:
         self.tensors = list(tensors)
         self.values = aligned_zeros(sum(tensor.numel() for tensor in tensors))
         self.gradients = aligned_zeros(len(self.values))
-        self._homes = [torch.from_numpy(part) for part in self.split(self.values)]
-        self._addresses = [home.data_ptr() for home in self._homes]
-        self.adopt()
+        self._slices = [torch.from_numpy(part) for part in self.split(self.values)]
+        self._addresses = [part.data_ptr() for part in self._slices]
+        self.sync()
 
     def split(self, flat: np.ndarray) -> list[np.ndarray]:
         """A view for each tensor, on any vector with this layout."""
@@ -39,14 +39,14 @@ class Parameters:
         )
         return [part.reshape(t.shape) for part, t in zip(parts, self.tensors, strict=True)]
 
-    def adopt(self) -> None:
-        """Take over tensors that live elsewhere, as they do after `load_from_vector`."""
+    def sync(self) -> None:
+        """Move the tensors back into `values` if they were replaced, as by `load_from_vector`."""
         if list(map(torch.Tensor.data_ptr, self.tensors)) != self._addresses:
-            for tensor, home in zip(self.tensors, self._homes, strict=True):
-                tensor.data = home.copy_(tensor.detach())
+            for tensor, part in zip(self.tensors, self._slices, strict=True):
+                tensor.data = part.copy_(tensor.detach())
 
-    def follow(self, source: Parameters, tau: float) -> None:
-        """Move a target network the share `tau` of the way to `source`."""
+    def polyak_update(self, source: Parameters, tau: float) -> None:
+        """Move a target network towards `source` by the fraction `tau`."""
         steps.polyak(self.values, source.values, float(tau))
 
     def squared_gradient_norm(self) -> float:
@@ -72,8 +72,8 @@ class Optimizer:
         self._states: list[dict[str, Any]] = []
         self._anchor: tuple[str, torch.Tensor | None] = (names[0], None)
 
-    def adopt(self) -> None:
-        """Take over the original's state, which `load_state_dict` replaces with new tensors."""
+    def sync(self) -> None:
+        """Move the original's state into our buffers, after `load_state_dict` has replaced it."""
         tensors, state = self._parameters.tensors, self._original.state
         name, anchor = self._anchor
         if anchor is not None and state[tensors[0]].get(name) is anchor:

@@ -11,7 +11,7 @@ from stable_baselines3 import PPO
 
 from zoo.engine.fast.kernels import losses
 from zoo.engine.fast.on_policy import FastOnPolicy, Rollout
-from zoo.engine.fast.threads import side_by_side
+from zoo.engine.fast.threads import in_parallel
 
 
 class _Losses(NamedTuple):
@@ -39,7 +39,7 @@ class FastPPO(FastOnPolicy, PPO):
             epoch = self._epoch(rollout, **clip_ranges)
             history += epoch
             self._n_updates += 1
-            if self._has_strayed(epoch[-1]):
+            if self._exceeds_target_kl(epoch[-1]):
                 break
 
         mean, last = _Losses(*map(fmean, zip(*history, strict=True))), history[-1]
@@ -60,13 +60,13 @@ class FastPPO(FastOnPolicy, PPO):
         epoch = []
         for start in range(0, len(order), self.batch_size):
             batch = rollout.take(order[start : start + self.batch_size])
-            actor_losses, value_loss = side_by_side(
+            actor_losses, value_loss = in_parallel(
                 self._critic.work(len(batch.states)),
                 partial(self._fit_actor, batch, clip_range),
                 partial(self._fit_critic, batch, clip_range_vf),
             )
             epoch.append(_Losses._make((*actor_losses, value_loss)))
-            if self._has_strayed(epoch[-1]):
+            if self._exceeds_target_kl(epoch[-1]):
                 break
             self._step()
         return epoch
@@ -82,5 +82,5 @@ class FastPPO(FastOnPolicy, PPO):
         self._actor.backward(d_log_prob, d_entropy=-float(self.ent_coef))
         return surrogate, kl, clip_fraction, entropy
 
-    def _has_strayed(self, step: _Losses) -> bool:
+    def _exceeds_target_kl(self, step: _Losses) -> bool:
         return self.target_kl is not None and step.kl > 1.5 * self.target_kl

@@ -45,7 +45,7 @@ class Replay:
         return self._batch(buffer, picks, *[_take(part, picks) for part in stored])
 
     def _with_hindsight(self, buffer: HerReplayBuffer, size: int) -> Batch:
-        """Andrychowicz et al. (2017): some transitions aim at a goal that was reached instead."""
+        """Andrychowicz et al. (2017): some transitions get an achieved goal as their goal."""
         finished = self._finished.transitions(buffer, self._model.num_timesteps // buffer.n_envs)
         n_real = size - int(buffer.her_ratio * size)
         picks = np.roll(finished[np.random.randint(0, len(finished), size)], n_real)

@@ -18,7 +18,7 @@ from zoo.engine.fast.off_policy import FastOffPolicy
 from zoo.engine.fast.parameters import Parameters
 from zoo.engine.fast.replay import Batch
 from zoo.engine.fast.squashed import squashed_actors
-from zoo.engine.fast.threads import side_by_side
+from zoo.engine.fast.threads import in_parallel
 
 
 class SoftActorCritic(FastOffPolicy):
@@ -62,7 +62,7 @@ class SoftActorCritic(FastOffPolicy):
         size = len(batch.states)
         self._actor.draw(size)
         self._next_actor.draw(size)
-        (actions, log_prob), (next_actions, next_log_prob) = side_by_side(
+        (actions, log_prob), (next_actions, next_log_prob) = in_parallel(
             self._actor.network.work(size),
             partial(self._actor.sample, batch.states),
             partial(self._next_actor.sample, batch.next_states),
@@ -75,14 +75,14 @@ class SoftActorCritic(FastOffPolicy):
         metrics["critic_loss"] = self._fit_critics(batch, next_values, -alpha * next_log_prob)
 
         # The actor minimises mean(alpha log pi(a | s) - Q(s, a)).
-        value = self._climb(self._critics.values(batch.states, actions))
+        value = self._actor_objective(self._critics.values(batch.states, actions))
         self._actor.backward(self._critics.d_actions(actions), d_log_prob=alpha / size)
         self._actor_optimizer.step()
         metrics["actor_loss"] = -alpha * entropy - value
         return metrics
 
     def _fit_temperature(self, entropy: float) -> dict[str, float]:
-        """Minimise log(alpha) (H - target). This update goes on with alpha as it was before."""
+        """Minimise log(alpha) (H - target). The rest of this update uses the old alpha."""
         if self.ent_coef_optimizer is None:
             return {"ent_coef": self.ent_coef_tensor.item()}
         log_alpha, excess = self._log_alpha.values.item(), entropy - float(self.target_entropy)
@@ -95,11 +95,11 @@ class SoftActorCritic(FastOffPolicy):
         """Step the critics towards the soft target, given the next action's entropy `bonus`."""
 
     @abstractmethod
-    def _climb(self, values: list[np.ndarray]) -> float:
-        """The mean value that the actor raises. Its negative gradient is left in the critics."""
+    def _actor_objective(self, values: list[np.ndarray]) -> float:
+        """The mean value that the actor maximises. Its negative gradient is left in the critics."""
 
     def _act(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
-        self._actor.network.parameters.adopt()
+        self._actor.network.parameters.sync()
         return self._actor.act(rows, deterministic)
 
 
@@ -109,7 +109,7 @@ class FastSAC(SoftActorCritic, SAC):
         errors = self._critics.fit(batch, lambda q, d_q: losses.squared_error(q, targets, 0.5, d_q))
         return 0.5 * errors
 
-    def _climb(self, values: list[np.ndarray]) -> float:
+    def _actor_objective(self, values: list[np.ndarray]) -> float:
         q = np.concatenate(values, axis=1)
         lowest = q.argmin(axis=1)
         for index, critic in enumerate(self._critics.networks):

@@ -1,7 +1,7 @@
 """The actors of SAC and TQC: a = tanh(u), for a normal u whose noise is held fixed.
 
-`draw` takes the random numbers, so that `sample` can run on any thread. `backward` carries the
-gradients of the last sample's actions and log-probabilities to the parameters.
+`draw` takes the random numbers, so that `sample` can run on any thread. `backward` backpropagates
+the gradients of the last sample's actions and log-probabilities.
 """
 
 from __future__ import annotations
@@ -50,35 +50,35 @@ class SquashedGaussian:
 
     def backward(self, d_actions: np.ndarray, d_log_prob: float) -> None:
         d_u = self._slope * (d_actions + 2 * d_log_prob * self._actions / (self._slope + _EPSILON))
-        d_log_std = (d_u * self._spread - d_log_prob) * (self._log_std == self._raw_log_std)
+        d_log_std = (d_u * self._scaled_noise - d_log_prob) * (self._log_std == self._raw_log_std)
         self.network.d_outputs[:, : self._size] = d_u
         self.network.d_outputs[:, self._size :] = d_log_std
-        self.network.backward(alone=True)
+        self.network.backward(parallel=True)
 
     def _actions_for(self, rows: np.ndarray) -> np.ndarray:
         outputs = self.network.forward(rows)
         mean, self._raw_log_std = outputs[:, : self._size], outputs[:, self._size :]
         self._log_std = self._raw_log_std.clip(_LOG_STD_MIN, _LOG_STD_MAX)
-        self._spread = self._noise * np.exp(self._log_std)
-        return _tanh(mean + self._spread)
+        self._scaled_noise = self._noise * np.exp(self._log_std)
+        return _tanh(mean + self._scaled_noise)
 
 
 class SquashedStateDependent:
     """The same under gSDE, whose noise and variance train the hidden layers too."""
 
-    def __init__(self, network: Network, actor: Any, *, redraws: bool) -> None:
+    def __init__(self, network: Network, actor: Any, *, resamples: bool) -> None:
         self.network = network
         self._noise = StateDependentNoise(actor.action_dist, network)
         self._bound = float(actor.clip_mean) if actor.clip_mean > 0 else math.inf
-        self._redraws = redraws
+        self._resamples = resamples
 
     def act(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
         mean = self._mean_for(rows)
         return _tanh(mean if deterministic else mean + self._noise.sample(self.network.latent))
 
     def draw(self, n_rows: int) -> None:
-        if self._redraws:
-            self._noise.redraw()
+        if self._resamples:
+            self._noise.resample()
 
     def sample(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean = self._mean = self._mean_for(rows)
@@ -94,13 +94,15 @@ class SquashedStateDependent:
 
     def backward(self, d_actions: np.ndarray, d_log_prob: float) -> None:
         actions, latent = self._actions, self.network.latent
-        slope, pull = 1 - np.square(actions), self._error / self._variance
-        d_recovered = d_log_prob * (2 * actions * slope / (slope + _EPSILON) - pull)
+        slope, scaled_error = 1 - np.square(actions), self._error / self._variance
+        d_recovered = d_log_prob * (2 * actions * slope / (slope + _EPSILON) - scaled_error)
         d_u = d_actions * slope + d_recovered * (self._inside == actions)
-        d_variance = 0.5 * d_log_prob * (pull * self._error - 1) / self._variance
-        self.network.d_outputs[...] = (d_u + d_log_prob * pull) * (abs(self._mean) < self._bound)
+        d_variance = 0.5 * d_log_prob * (scaled_error * self._error - 1) / self._variance
+        self.network.d_outputs[...] = (d_u + d_log_prob * scaled_error) * (
+            abs(self._mean) < self._bound
+        )
         self._noise.backward(latent, d_variance, d_u)
-        self.network.backward(self._noise.d_latent(latent, d_variance, d_u), alone=True)
+        self.network.backward(self._noise.d_latent(latent, d_variance, d_u), parallel=True)
 
     def _mean_for(self, rows: np.ndarray) -> np.ndarray:
         return self.network.forward(rows).clip(-self._bound, self._bound)
@@ -114,8 +116,8 @@ def squashed_actors(actor: Any) -> tuple[SquashedActor, SquashedActor]:
     if actor.use_sde:
         network = Network(actor.latent_pi, actor.mu, extra=actor.log_std)
         return (
-            SquashedStateDependent(network, actor, redraws=True),
-            SquashedStateDependent(network.sharing_weights(), actor, redraws=False),
+            SquashedStateDependent(network, actor, resamples=True),
+            SquashedStateDependent(network.sharing_weights(), actor, resamples=False),
         )
     network = Network(actor.latent_pi, actor.mu, twin_head=actor.log_std)
     return SquashedGaussian(network, actor), SquashedGaussian(network.sharing_weights(), actor)

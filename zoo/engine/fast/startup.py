@@ -1,4 +1,4 @@
-"""Costs of the process that a run need not pay."""
+"""Start-up and allocator optimisations."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def import_libraries() -> None:
-    """Load torch and SB3 into a process of our own, once its numerics are set.
+    """Load torch and SB3 into a process that sb3-zoo started, once its numerics are set.
 
-    Their objects last as long as the process, yet the garbage collector would search them again
-    and again while they load, and at exit.
+    Their objects last as long as the process, but the garbage collector would scan them
+    repeatedly while they load, and at exit.
     """
     if "torch" in sys.modules or not gc.isenabled():
         return
@@ -24,10 +24,10 @@ def import_libraries() -> None:
     gc.disable()
     try:
         importlib.import_module("stable_baselines3")
-        gc.collect()  # frozen garbage would hold the callers' frames, and all that they come to own
+        gc.collect()  # frozen garbage would keep the callers' frames and their objects alive
         gc.freeze()
         atexit.register(gc.freeze)
-        atexit.register(gc.collect)  # runs first: a simulator complains if it is never freed
+        atexit.register(gc.collect)  # runs first: a simulator warns if it is never freed
     finally:
         gc.enable()
 

@@ -33,7 +33,7 @@ class FastTD3(FastOffPolicy, TD3):
             if self._n_updates % self.policy_delay == 0:
                 actor_losses.append(self._fit_actor(batch))
                 self._critics.update_targets(self.tau)
-                self._actor_target.parameters.follow(self._actor.parameters, self.tau)
+                self._actor_target.parameters.polyak_update(self._actor.parameters, self.tau)
         self._record(critic_loss=fmean(critic_losses))
         if actor_losses:
             self._record(actor_loss=fmean(actor_losses))
@@ -48,19 +48,19 @@ class FastTD3(FastOffPolicy, TD3):
         return self._critics.fit(batch, lambda q, d_q: losses.squared_error(q, targets, 1.0, d_q))
 
     def _fit_actor(self, batch: Batch) -> float:
-        """Climb the first critic."""
+        """Maximise the first critic's value."""
         critic = self._critics.networks[0]
         actions = np.tanh(self._actor.forward(batch.states))
         q = critic.forward(batch.states, actions)
         critic.d_outputs.fill(-1 / len(q))
         d_actions = critic.backward_to_actions(actions.shape[1])
         self._actor.d_outputs[...] = d_actions * (1 - np.square(actions))
-        self._actor.backward(alone=True)
+        self._actor.backward(parallel=True)
         self._actor_optimizer.step()
         return -float(q.mean())
 
     def _act(self, rows: np.ndarray, deterministic: bool) -> np.ndarray:
-        self._actor.parameters.adopt()
+        self._actor.parameters.sync()
         return np.tanh(self._actor.forward(rows))
 
 

@@ -1,4 +1,4 @@
-"""Independent pieces of an update, on a second thread where the run has one."""
+"""Runs independent parts of an update on a second thread, if the run has one."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 # Waking a thread costs about as much as a forward pass of this many rows times weights.
-_WORTH_A_THREAD = 3_000_000
+_MIN_WORK_FOR_THREAD = 3_000_000
 
 
 class Task:
@@ -27,10 +27,10 @@ class Task:
         self._error: Exception | None = None
         self._result: Any = None
 
-    def offer(self, work: int) -> Task:
+    def submit(self, work: int) -> Task:
         """Let the second thread start on it. `work` is its rows times its weights."""
-        if work >= _WORTH_A_THREAD and torch.get_num_threads() > 1:
-            _offers().put(self)
+        if work >= _MIN_WORK_FOR_THREAD and torch.get_num_threads() > 1:
+            _task_queue().put(self)
         return self
 
     def result(self) -> Any:
@@ -49,21 +49,21 @@ class Task:
                     self._error = error
 
 
-def side_by_side(work: int, *calls: Callable[[], Any]) -> list[Any]:
+def in_parallel(work: int, *calls: Callable[[], Any]) -> list[Any]:
     """The results of `calls`, each of which does about `work`."""
     tasks = [Task(call) for call in calls]
     for task in tasks[:0:-1]:
-        task.offer(work)
+        task.submit(work)
     return [task.result() for task in tasks]
 
 
 @functools.cache
-def _offers() -> queue.SimpleQueue[Task]:
-    offers: queue.SimpleQueue[Task] = queue.SimpleQueue()
+def _task_queue() -> queue.SimpleQueue[Task]:
+    tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
 
-    def serve() -> None:
+    def work() -> None:
         while True:
-            offers.get()._run()
+            tasks.get()._run()
 
-    threading.Thread(target=serve, name="zoo-fast", daemon=True).start()
-    return offers
+    threading.Thread(target=work, name="zoo-fast", daemon=True).start()
+    return tasks

@@ -28,7 +28,7 @@ class FastTQC(SoftActorCritic, TQC):
 
         return self._critics.fit(batch, loss)
 
-    def _climb(self, values: list[np.ndarray]) -> float:
+    def _actor_objective(self, values: list[np.ndarray]) -> float:
         """The actor sees all quantiles of all critics."""
         count = len(values) * values[0].size
         for critic in self._critics.networks:

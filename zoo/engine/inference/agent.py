@@ -68,7 +68,7 @@ class Agent:
         return (actions[0] if size is None else actions), state
 
     def make_env(self, **env_kwargs: Any) -> Env:
-        """One env with the wrappers that the agent was trained behind."""
+        """One env with the wrappers that the agent was trained with."""
         return factory.make_env(for_evaluation(self.spec, env_kwargs=to_plain(env_kwargs)))
 
     def act(

@@ -13,7 +13,7 @@ from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.engine.devices import generators_kept
-from zoo.engine.envs.factory import SEEDS, open_envs
+from zoo.engine.envs.factory import SEED_LIMIT, open_envs
 from zoo.engine.envs.registry import register
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.loading import check_spaces
@@ -30,8 +30,8 @@ class Episode:
 
 
 @contextmanager
-def attached(agent: Agent, spec: RunSpec) -> Iterator[VecEnv]:
-    """New envs for `agent`, apart from the generators of whatever else is going on."""
+def evaluation_envs(agent: Agent, spec: RunSpec) -> Iterator[VecEnv]:
+    """New envs for `agent`. The caller's random number generators are restored afterwards."""
     space = agent.model.action_space  # DQN draws its random actions from it
     generator = space._np_random
     try:
@@ -59,7 +59,7 @@ def play(
     if deterministic is None:
         deterministic = not samples_actions(register(spec.env, spec.gym_packages))
     played: list[Episode] = []
-    with attached(agent, spec) as venv:
+    with evaluation_envs(agent, spec) as venv:
         made = itertools.count()
         while episodes is None or len(played) < episodes:
             wanted = spec.n_envs if episodes is None else min(spec.n_envs, episodes - len(played))
@@ -83,8 +83,8 @@ def _steps(
     deterministic: bool,
     before_step: Callable[[VecEnv], None] | None,
 ) -> Iterator[dict[int, Episode]]:
-    """Start every env afresh, then yield at each step the episodes that it ended."""
-    set_random_seed(seed % SEEDS)
+    """Reset every env, then yield the episodes that end at each step."""
+    set_random_seed(seed % SEED_LIMIT)
     agent.model.action_space.seed(seed)
     if not deterministic:
         agent.resample_noise(venv.num_envs)

@@ -1,4 +1,4 @@
-"""Writes an agent as stock SB3 would have saved it. The files name nothing of sb3-zoo's."""
+"""Writes an agent as stock SB3 would have saved it. The files do not refer to sb3-zoo."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from stable_baselines3.common.running_mean_std import RunningMeanStd
 from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
-from zoo.engine.building import real_values
+from zoo.engine.building import resolve_values
 from zoo.engine.inference.agent import Agent
-from zoo.engine.inference.loading import stand_in
+from zoo.engine.inference.loading import placeholder_env
 from zoo.spec.algorithms import algorithm
 from zoo.spec.hyperparams import LINEAR
 from zoo.spec.names import VEC_NORMALIZE
@@ -26,14 +26,14 @@ _DEFAULT_BUFFER_SIZE = 1_000_000
 
 
 def save_model(agent: Agent, timesteps: int, path: Path) -> None:
-    """`agent` was loaded on stock SB3, for inference, and is of no further use afterwards."""
+    """`agent` was loaded on stock SB3, for inference, and cannot be used afterwards."""
     model: Any = agent.model
     values = agent.spec.hyperparams
     model.num_timesteps = timesteps
     for key, attributes in _SCHEDULE_ATTRIBUTES.items():
         if isinstance(values.get(key), str):  # a lambda would tie the zip to this Python
-            falling = LinearSchedule(float(values[key].removeprefix(LINEAR)), 0.0, 1.0)
-            vars(model).update(dict.fromkeys(attributes, FloatSchedule(falling)))
+            schedule = LinearSchedule(float(values[key].removeprefix(LINEAR)), 0.0, 1.0)
+            vars(model).update(dict.fromkeys(attributes, FloatSchedule(schedule)))
     if algorithm(agent.spec.algo).off_policy:  # `load` then makes the buffer that training had
         model.buffer_size = values.get("buffer_size", _DEFAULT_BUFFER_SIZE)
         model.n_steps, model.replay_buffer_class = values.get("n_steps", 1), None
@@ -45,8 +45,8 @@ def save_statistics(agent: Agent, path: Path) -> None:
     if ours is None:
         return
     kwargs = next(w.kwargs for w in agent.spec.vec_env_wrappers if w.name == VEC_NORMALIZE)
-    inner = stand_in(ours.venv.observation_space, agent.action_space)
-    stock = VecNormalize(inner, **real_values(kwargs))
+    inner = placeholder_env(ours.venv.observation_space, agent.action_space)
+    stock = VecNormalize(inner, **resolve_values(kwargs))
     stock.ret_rms = _stock_moments(ours.ret_rms)
     if ours.norm_obs:
         stock.obs_rms = _stock_moments(ours.obs_rms)

@@ -12,10 +12,10 @@ import numpy as np
 from gymnasium import spaces
 
 from zoo.agent.foreign.reading import ForeignAgent
-from zoo.engine.building import blamed_on
+from zoo.engine.building import as_bad_input
 from zoo.engine.envs.factory import open_envs, wrap
 from zoo.engine.inference.agent import Agent
-from zoo.engine.inference.loading import blank_agent, set_tensors, stand_in
+from zoo.engine.inference.loading import placeholder_env, set_tensors, untrained_agent
 from zoo.engine.inference.preprocessing import needs_transposing
 from zoo.engine.spaces import Space, layout, rebuild
 from zoo.errors import BadInput
@@ -25,14 +25,14 @@ from zoo.spec.families import Family, family_of_id
 from zoo.spec.names import VEC_FRAME_STACK, VEC_TRANSPOSE_IMAGE
 from zoo.spec.run_spec import Component, RunSpec
 
-_NAME_WRAPPERS = (
+_WRAPPER_ADVICE = (
     "Check --env, or name its wrappers, as in `zoo import -params env_wrapper:NAME frame_stack:4`."
 )
 
 
 def build_foreign(foreign: ForeignAgent) -> Agent:
     """What had to be adapted or guessed is added to `foreign.notes`."""
-    with blamed_on(f"{foreign.path} cannot be rebuilt", "Check what it was saved from."):
+    with as_bad_input(f"{foreign.path} cannot be rebuilt", "Check what it was saved from."):
         seen, actions = rebuild(foreign.observation_space), rebuild(foreign.action_space)
         try:
             spec, raw = _fit_to_env(foreign, seen, actions)
@@ -41,7 +41,9 @@ def build_foreign(foreign: ForeignAgent) -> Agent:
                 raise
             foreign.notes.append(f"It predicts, but cannot play here. {error}")
             spec, raw = foreign.spec, _before_stacking(seen, _frames(foreign.spec))
-        agent = blank_agent(_with_transposing(spec, raw, actions), stand_in(raw, actions))
+        agent = untrained_agent(
+            _with_transposing(spec, raw, actions), placeholder_env(raw, actions)
+        )
         try:
             set_tensors(agent, foreign.tensors, foreign.scalars)
         except RuntimeError as error:  # torch gives a line for each tensor
@@ -61,7 +63,7 @@ def _fit_to_env(foreign: ForeignAgent, seen: Space, actions: Space) -> tuple[Run
         if layout(given) != layout(seen):
             raise BadInput(
                 f"The observations of {foreign.path} are {layout(seen)}, and those of {spec.env} "
-                f"are {layout(given)}. {_NAME_WRAPPERS}"
+                f"are {layout(given)}. {_WRAPPER_ADVICE}"
             )
     except BadInput:
         if foreign.has_config or (guessed := _guess_wrappers(foreign, seen, actions)) is None:
@@ -107,7 +109,7 @@ def _usual_wrappers(spec: RunSpec) -> Iterator[tuple[Component, ...]]:
 
 def _raw_space(foreign: ForeignAgent, spec: RunSpec, seen: Space, actions: Space) -> Space:
     with (
-        blamed_on(f"SB3 cannot take the observations of {spec.env}", _NAME_WRAPPERS),
+        as_bad_input(f"SB3 cannot take the observations of {spec.env}", _WRAPPER_ADVICE),
         open_envs(msgspec.structs.replace(spec, n_envs=1)) as venv,
     ):
         raw, env_actions = venv.observation_space, venv.action_space
@@ -133,7 +135,7 @@ def _with_transposing(spec: RunSpec, raw: Space, actions: Space) -> RunSpec:
 
 def _wrapped_space(spec: RunSpec, raw: Space, actions: Space) -> Space:
     _, outer = split_at_agent(spec.vec_env_wrappers)
-    return wrap(stand_in(copy.deepcopy(raw), actions), outer).observation_space
+    return wrap(placeholder_env(copy.deepcopy(raw), actions), outer).observation_space
 
 
 def _with_outermost(spec: RunSpec, wrapper: Component) -> RunSpec:
@@ -146,14 +148,14 @@ def _frames(spec: RunSpec) -> int:
 
 
 def _before_stacking(seen: Space, frames: int) -> Space:
-    """The raw space, where no env can tell. Images are taken to have had their channels last."""
+    """The raw space, for when no env is available. Images are assumed to be channels-last."""
     if isinstance(seen, spaces.Dict):
         return spaces.Dict([(key, _before_stacking(part, frames)) for key, part in seen.items()])
     if not isinstance(seen, spaces.Box) or not seen.shape:
         return seen
     is_image = len(seen.shape) == 3 and seen.dtype == np.uint8
     low, high = (np.moveaxis(side, 0, -1) if is_image else side for side in (seen.low, seen.high))
-    if frames > 1:  # SB3 has laid out a stack's bounds in two ways, so only the widest are sure
+    if frames > 1:  # SB3 has laid out a stack's bounds in two ways, so use the widest
         shape = (*low.shape[:-1], low.shape[-1] // frames)
         low, high = np.full(shape, low.min()), np.full(shape, high.max())
     return spaces.Box(low, high, dtype=low.dtype.type)

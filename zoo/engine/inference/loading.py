@@ -18,7 +18,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from zoo.agent.gate import CheckedAgent
 from zoo.agent.manifest import POLICY, STATISTICS, tensor_digest
 from zoo.engine import spaces
-from zoo.engine.devices import full_precision, generators_kept, settle_device
+from zoo.engine.devices import full_precision, generators_kept, resolve_device
 from zoo.engine.envs.factory import wrap
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.probe import TOLERANCE, probe_error
@@ -32,7 +32,7 @@ log = logging.getLogger("zoo")
 
 
 class _SpacesOnly(gym.Env[Any, Any]):
-    """Stands in for the simulator, which inference does not need."""
+    """Replaces the simulator, which inference does not need."""
 
     def __init__(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
         self.observation_space, self.action_space = observation_space, action_space
@@ -40,12 +40,14 @@ class _SpacesOnly(gym.Env[Any, Any]):
 
 def load_agent(checked: CheckedAgent, device: str = "cpu", engine: Engine = "sb3") -> Agent:
     manifest = checked.manifest
-    device = settle_device(device)
-    with _refusing(checked), generators_kept(), full_precision(device):
+    device = resolve_device(device)
+    with _refuse_on_error(checked), generators_kept(), full_precision(device):
         saved = (manifest.spaces.observation, manifest.spaces.action)
-        agent = blank_agent(manifest.spec, stand_in(*map(spaces.rebuild, saved)), device, engine)
+        agent = untrained_agent(
+            manifest.spec, placeholder_env(*map(spaces.rebuild, saved)), device, engine
+        )
         agent.stochastic = manifest.samples_actions()
-        copy_into(agent, checked)
+        load_weights(agent, checked)
         if agent.preprocessing.normalizer is not None:
             agent.preprocessing.normalizer.training = False
         if hasattr(agent.model, "exploration_rate"):
@@ -61,11 +63,13 @@ def load_agent(checked: CheckedAgent, device: str = "cpu", engine: Engine = "sb3
     return agent
 
 
-def stand_in(observation_space: spaces.Space, action_space: spaces.Space) -> VecEnv:
+def placeholder_env(observation_space: spaces.Space, action_space: spaces.Space) -> VecEnv:
     return DummyVecEnv([lambda: _SpacesOnly(observation_space, action_space)])
 
 
-def blank_agent(saved: RunSpec, raw: VecEnv, device: str = "cpu", engine: Engine = "sb3") -> Agent:
+def untrained_agent(
+    saved: RunSpec, raw: VecEnv, device: str = "cpu", engine: Engine = "sb3"
+) -> Agent:
     """The networks and preprocessing of a spec, for inference, before any tensor is loaded."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # SB3's advice on training
@@ -75,7 +79,7 @@ def blank_agent(saved: RunSpec, raw: VecEnv, device: str = "cpu", engine: Engine
         return Agent(saved, build_model(spec, venv), raw)
 
 
-def copy_into(agent: Agent, checked: CheckedAgent) -> None:
+def load_weights(agent: Agent, checked: CheckedAgent) -> None:
     """Give `agent` the checked weights, with the statistics and entropy coefficient."""
     names = checked.contents.keys() & {POLICY, STATISTICS}
     tensors = {name: safetensors.numpy.load(checked.contents[name]) for name in names}
@@ -98,7 +102,7 @@ def set_tensors(
 
 
 def check_spaces(agent: Agent, venv: VecEnv | Agent) -> None:
-    """Other bounds warn, and another shape is refused."""
+    """Warn about different bounds, and refuse a different shape."""
     for role in ("observation", "action"):
         saved, given = getattr(agent, f"{role}_space"), getattr(venv, f"{role}_space")
         if spaces.layout(saved) != spaces.layout(given):
@@ -120,10 +124,10 @@ def _for_inference(spec: RunSpec) -> RunSpec:
 
 
 @contextmanager
-def _refusing(checked: CheckedAgent) -> Iterator[None]:
+def _refuse_on_error(checked: CheckedAgent) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # whatever a file provokes, the agent is refused
+    except Exception as error:  # any error that a file causes means that the agent is refused
         if not isinstance(error, BadInput) and is_in_users_code(error):
             raise
         reason = " ".join(str(error).split())[:500].rstrip(".")

@@ -1,6 +1,6 @@
 """An agent as one ONNX graph: raw observations in, greedy actions out.
 
-What the agent remembers is explicit. Each memory is an input `NAME` and an output `next_NAME`, and
+Frame stacks and LSTM states are explicit. Each is an input `NAME` and an output `next_NAME`, and
 is all zeros at the start of an episode.
 """
 
@@ -38,7 +38,7 @@ def save_onnx(agent: Agent, path: Path) -> None:
     outputs = ["action", *(f"next_{name}" for name in graph.memories)]
     try:
         with warnings.catch_warnings(), torch.no_grad():
-            warnings.simplefilter("ignore")  # the tracer remarks on each of SB3's assertions
+            warnings.simplefilter("ignore")  # the tracer warns about each of SB3's assertions
             torch.onnx.export(
                 graph,
                 tuple(inputs.values()),

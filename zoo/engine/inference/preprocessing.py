@@ -1,4 +1,4 @@
-"""What lies between a raw observation and the policy: normalising, frame stacks, channel order.
+"""The steps between a raw observation and the policy: normalising, frame stacks, channel order.
 
 It reads its settings from SB3's own wrappers and changes nothing in them, so an agent can be
 evaluated on the statistics of a run that is still training.

@@ -16,9 +16,9 @@ from zoo.engine.spaces import Space
 
 OBSERVATIONS = 3
 TOLERANCE = 1e-3
-"""Of the largest output, or of 1 if that is smaller. Other CPUs and GPUs stay well within it."""
+"""Relative to the largest output, or absolute for outputs below 1. Other CPUs stay within it."""
 
-_LARGEST_READABLE = 1024
+_MAX_SIZE_AS_LIST = 1024
 # Greedy and saturated actions hide most changes, so the layer that they come from is kept too.
 _HEADS = ("action_net", "actor.mu", "q_net.q_net", "quantile_net.quantile_net")
 
@@ -50,7 +50,7 @@ def _outputs(agent: Agent, batch: Batch) -> dict[str, np.ndarray]:
         lambda _, __, output: outputs.update(head=output.cpu().numpy())
     ):
         actions, _ = policy.predict(inputs, deterministic=True)
-    # A near tie between two discrete actions may fall either way on another machine.
+    # A near tie between two discrete actions may be broken differently on another machine.
     if isinstance(agent.action_space, spaces.Box) or not outputs:
         outputs["actions"] = actions
     return {
@@ -77,7 +77,7 @@ def _draw(space: Space, moments: dict[str, Any], name: str, rng: np.random.Gener
 def _encode(batch: Batch) -> Any:
     if isinstance(batch, dict):
         return {key: _encode(part) for key, part in batch.items()}
-    return batch.tolist() if batch.size <= _LARGEST_READABLE else base64.b64encode(batch).decode()
+    return batch.tolist() if batch.size <= _MAX_SIZE_AS_LIST else base64.b64encode(batch).decode()
 
 
 def _decode(stored: Any, space: Space) -> Batch:

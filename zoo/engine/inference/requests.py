@@ -1,4 +1,4 @@
-"""Answering a caller who has only plain data: lists for observations, and lists for the state."""
+"""Predictions for callers that send plain data: observations and state as lists."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def answer(
     episode_start: Any = None,
     deterministic: bool | None = None,
 ) -> Answer:
-    """Whatever is wrong with the arguments is a `BadInput`."""
+    """Raises `BadInput` for any invalid argument."""
     space = agent.observation_space
     with np.errstate(over="ignore"):  # what overflows is refused as infinite
         batch, size = as_batch(_columns(inputs, space), space)

@@ -1,4 +1,4 @@
-"""Writes an agent's folder, whole or not at all."""
+"""Writes an agent's folder atomically."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""All that a stopped run needs to go on as if it had never stopped."""
+"""Saves and restores the state that a stopped run needs to resume exactly."""

@@ -1,7 +1,7 @@
-"""The state that an object keeps in its attributes, put back into a newly built twin.
+"""Captures an object's attributes, and restores them into a new object built the same way.
 
 Plain data is copied. Generators, networks, optimisers, spaces and plain Python objects are restored
-into the twin's own, so that no class is ever built from a stored name. Each captured value is a
+in place, so that no class is ever built from a stored name. Each captured value is a
 pair of its kind and its content.
 """
 
@@ -33,16 +33,16 @@ from zoo.engine.resume.trees import Tree, is_tree
 
 MAX_DEPTH = 8
 
-_LEFT_AS_BUILT = ("skipped", "opaque", "space")
+_NOT_RESTORED = ("skipped", "opaque", "space")
 _Path = tuple[Any, ...]
 
-# Code and settings, and the parts of a run that are captured in their own right.
+# Code and settings, and the parts of a run that are captured separately.
 _NOT_STATE = (
     *(type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType),
     *(np.ufunc, np.dtype, torch.dtype, torch.device, range, slice, PurePath, io.IOBase),
     *(logging.Logger, Logger, gym.Env, gym.envs.registration.EnvSpec, VecEnv, BaseAlgorithm),
 )
-_HOLD_HANDLES = (
+_PACKAGES_WITH_HANDLES = (
     *("asyncio", "concurrent", "http", "logging", "multiprocessing", "queue", "subprocess"),
     *("tempfile", "threading", "mlflow", "psutil", "rich", "tensorboard", "torch", "tqdm", "wandb"),
 )
@@ -58,16 +58,18 @@ def capture_attributes(obj: object, *, skip: Container[str] = ()) -> Tree:
 
 
 def restore_attributes(obj: object, tree: Tree) -> list[str]:
-    """Put `tree` into `obj`, and name the attributes whose state could not be put back."""
+    """Restore `tree` into `obj`, and return the attributes that could not be restored."""
     restore = _Restore(obj)
     restore.fields(obj, tree, ())
     return [".".join(map(str, (type(obj).__name__, *path))) for path in restore.lost]
 
 
-def is_whole(tree: Tree) -> bool:
+def is_complete(tree: Tree) -> bool:
     """Whether the captured attributes left out nothing that might hold state."""
     return all(
-        is_whole(content[1]) if kind in ("object", "items") else kind not in ("opaque", "iterator")
+        is_complete(content[1])
+        if kind in ("object", "items")
+        else kind not in ("opaque", "iterator")
         for kind, content in tree.values()
     )
 
@@ -107,14 +109,18 @@ def _is_plain(kind: type) -> bool:
     """Whether its attributes are all of an object's state, and none is a handle of this process."""
     packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
     is_python = kind.__new__ is object.__new__
-    return kind is types.SimpleNamespace or (is_python and packages.isdisjoint(_HOLD_HANDLES))
+    return kind is types.SimpleNamespace or (
+        is_python and packages.isdisjoint(_PACKAGES_WITH_HANDLES)
+    )
 
 
 def _capture_leaf(value: Any) -> tuple[str, Tree] | None:
     if isinstance(value, torch.Tensor) and value.layout == torch.strided:
         return "tensor", value.detach().clone()
     if is_tree(value):
-        with suppress(RuntimeError):  # it holds a tensor of a graph, so its items go one by one
+        with suppress(
+            RuntimeError
+        ):  # it holds a tensor of a graph, so capture its items one by one
             return "data", copy.deepcopy(value)
     if isinstance(value, _NOT_STATE):
         return "skipped", None
@@ -141,7 +147,7 @@ class _Restore:
         fields = vars(obj)
         arrays = [value for value in fields.values() if type(value) is np.ndarray]
         for name, (kind, content) in tree.items():
-            if kind == "data" and _is_window(fields.get(name), content, arrays):
+            if kind == "data" and _is_view(fields.get(name), content, arrays):
                 fields[name][...] = content
                 continue
             value = self.value(fields.get(name), kind, content, (*path, name))
@@ -149,7 +155,7 @@ class _Restore:
                 fields[name] = value
 
     def value(self, current: Any, kind: str, content: Tree, path: _Path) -> Any:
-        """What takes the place of `current`: itself, wherever it can be changed in place."""
+        """The restored value. It is `current` itself if that can be changed in place."""
         self.by_path[path] = current
         if kind == "data":
             return copy.deepcopy(content)
@@ -171,7 +177,7 @@ class _Restore:
                     set_generator_state(part.np_random, state)
         elif kind == "state_dict" and hasattr(current, "load_state_dict"):
             current.load_state_dict(copy.deepcopy(content))
-        elif kind not in _LEFT_AS_BUILT:
+        elif kind not in _NOT_RESTORED:
             self.lost.append(path)
         return self.by_path[path]
 
@@ -189,7 +195,7 @@ class _Restore:
             key: self.value(old.get(key), kind, stored, (*path, key))
             for key, (kind, stored) in content.items()
         }
-        absent = [key for key in content if key not in old and content[key][0] in _LEFT_AS_BUILT]
+        absent = [key for key in content if key not in old and content[key][0] in _NOT_RESTORED]
         self.lost += [(*path, key) for key in absent]
         if len(self.lost) > lost_before:
             return current
@@ -210,7 +216,7 @@ def _items(value: Any) -> dict[Any, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _is_window(current: Any, saved: Any, arrays: list[np.ndarray]) -> bool:
+def _is_view(current: Any, saved: Any, arrays: list[np.ndarray]) -> bool:
     """Whether `current` is a view of another attribute or the reverse, and must stay one."""
     return (
         type(current) is type(saved) is np.ndarray

@@ -1,4 +1,4 @@
-"""The filled part of a replay buffer. Captured arrays are views: write them before training on."""
+"""The filled part of a replay buffer. Captured arrays are views: write them before any step."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ def _check_fit(buffer: ReplayBuffer, columns: dict[Any, np.ndarray], tree: Tree)
 
 
 def _by_column(infos: np.ndarray) -> Tree:
-    """Dicts grouped by their keys, a list for each key: far quicker to store than one by one."""
+    """Dicts grouped by their keys, a list for each key: much faster to store than one by one."""
     groups = defaultdict(list)
     for place, info in enumerate(infos):
         groups[tuple(info)].append(place)
@@ -98,7 +98,7 @@ def _close_open_episodes(buffer: ReplayBuffer) -> None:
     last = buffer.pos - 1
     is_her = isinstance(buffer, HerReplayBuffer)
     if not (is_her or buffer.handle_timeout_termination or buffer.optimize_memory_usage):
-        return  # each row stands alone, and without timeouts a cut would read as a true end
+        return  # each row stands alone, and without timeouts a truncation would look terminal
     for env in np.flatnonzero(buffer.dones[last] == 0):
         buffer.dones[last, env] = True
         buffer.timeouts[last, env] = buffer.handle_timeout_termination

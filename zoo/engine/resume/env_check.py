@@ -1,4 +1,4 @@
-"""Try whether an env repeats itself, and whether a stopped run could resume in it."""
+"""Checks whether an env is deterministic, and whether a stopped run could resume in it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from zoo.engine.resume.generators import capture_generators, restore_generators
 from zoo.engine.resume.replay import plain_observation
 
 STEPS = 300
-_LONGEST_EPISODE = 70  # so that every env is tried across several resets
+_MAX_EPISODE_STEPS = 70  # so that every env is tested across several resets
 _STOP = 180
 
 
@@ -55,7 +55,7 @@ def _check(make: Callable[[], gym.Env[Any, Any]], state: Path) -> EnvReport:
         problem = env.restore_env_state(snapshots.read_tree(state))
         if not problem:
             step = _first_difference(after, _play(env, actions, range(_STOP, STEPS)))
-            problem = None if step is None else f"it went another way {step + 1} steps later"
+            problem = None if step is None else f"it diverged {step + 1} steps later"
     findings = []
     if repeated is not None:
         findings.append(
@@ -63,7 +63,7 @@ def _check(make: Callable[[], gym.Env[Any, Any]], state: Path) -> EnvReport:
             "Draw every random number from self.np_random, and call super().reset(seed=seed)."
         )
     if problem:
-        findings.append(f"It cannot be put back in the middle of an episode: {problem}.")
+        findings.append(f"It cannot be restored in the middle of an episode: {problem}.")
     detail = " ".join(findings) or f"{STEPS} steps repeated exactly, also when resumed at {_STOP}."
     return EnvReport(deterministic=repeated is None, restorable=not problem, detail=detail)
 
@@ -83,7 +83,7 @@ def _play(env: gym.Env[Any, Any], actions: list[Any], steps: range) -> list[tree
         np.random.random()  # as a learner draws between steps
         observation, reward, terminated, truncated, _ = env.step(copy.deepcopy(actions[step]))
         result = [plain_observation(observation), float(reward), bool(terminated), bool(truncated)]
-        if terminated or truncated or (step + 1) % _LONGEST_EPISODE == 0:
+        if terminated or truncated or (step + 1) % _MAX_EPISODE_STEPS == 0:
             result.append(plain_observation(env.reset()[0]))
         results.append(result)
     return results

@@ -1,4 +1,4 @@
-"""What each family of simulators needs for an episode to follow from its start and its actions."""
+"""Makes each simulator's episodes depend only on their start state and their actions."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from zoo.spec.families import FAMILIES
 
 
 class Family:
-    """A simulator whose reset forgets everything but the generator."""
+    """A simulator whose reset clears everything but the generator."""
 
     keeps_attributes = False
     """Whether the env's attributes are stored beside its episode."""
@@ -28,12 +28,12 @@ class Family:
         self.env = env
         self.simulator: Any = env.unwrapped
 
-    def mark(self) -> Tree:
-        """All that the coming reset depends on."""
+    def start_state(self) -> Tree:
+        """The state that the next reset depends on."""
         return generator_state(self.simulator.np_random)
 
-    def rewind(self, mark: Tree) -> None:
-        set_generator_state(self.simulator.np_random, mark)
+    def set_start_state(self, state: Tree) -> None:
+        set_generator_state(self.simulator.np_random, state)
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         return self.env.reset(**arguments)
@@ -46,7 +46,7 @@ class PlainPython(Family):
 class Unknown(PlainPython):
     """A user's env, whose reset may also read counters, other generators or the global ones."""
 
-    def mark(self) -> Tree:
+    def start_state(self) -> Tree:
         fields = vars(self.simulator).items()
         return {
             "numbers": {name: value for name, value in fields if type(value) in (int, float)},
@@ -59,16 +59,16 @@ class Unknown(PlainPython):
             "python": random.getstate(),
         }
 
-    def rewind(self, mark: Tree) -> None:
-        vars(self.simulator).update(mark["numbers"])
-        for name, state in mark["generators"].items():
-            set_generator_state(getattr(self.simulator, name), state)
-        np.random.set_state(mark["numpy"])
-        random.setstate(mark["python"])
+    def set_start_state(self, state: Tree) -> None:
+        vars(self.simulator).update(state["numbers"])
+        for name, saved in state["generators"].items():
+            set_generator_state(getattr(self.simulator, name), saved)
+        np.random.set_state(state["numpy"])
+        random.setstate(state["python"])
 
 
 class Atari(Family):
-    """The console's memory and its generator outlast a reset."""
+    """The console's memory and its generator survive a reset."""
 
     covers_subclasses = True
 
@@ -76,14 +76,14 @@ class Atari(Family):
         super().__init__(env)
         self.shares_generator = not isinstance(self.simulator._frameskip, int)
 
-    def mark(self) -> Tree:
-        return super().mark(), self.simulator.ale.cloneState(include_rng=True).serialize()
+    def start_state(self) -> Tree:
+        return super().start_state(), self.simulator.ale.cloneState(include_rng=True).serialize()
 
-    def rewind(self, mark: Tree) -> None:
+    def set_start_state(self, state: Tree) -> None:
         from ale_py import ALEState
 
-        super().rewind(mark[0])
-        self.simulator.ale.restoreState(ALEState(mark[1]))
+        super().set_start_state(state[0])
+        self.simulator.ale.restoreState(ALEState(state[1]))
 
 
 class ReusedBox2DWorld(Family):
@@ -99,22 +99,22 @@ class ReusedBox2DWorld(Family):
 
 
 class PyBullet(Family):
-    """The first reset builds the scene, and starts another episode than later ones would."""
+    """The first reset builds the scene, and starts a different episode than later resets would."""
 
     covers_subclasses = True
     _built = False
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         if not self._built:
-            mark = self.mark()
+            state = self.start_state()
             self.simulator.reset(seed=0)
-            self.rewind(mark)
+            self.set_start_state(state)
             self._built = True
         return super().reset(**arguments)
 
 
 class Panda(Family):
-    """Left alone, it draws unseeded goals and keeps the last episode's contacts."""
+    """By default it draws unseeded goals and keeps the last episode's contacts."""
 
     covers_subclasses = True
 
@@ -123,16 +123,16 @@ class Panda(Family):
         self._physics = self.simulator.sim.physics_client
         self._physics.setPhysicsEngineParameter(deterministicOverlappingPairs=1)
         self.simulator.reset(seed=0)
-        self._untouched = self._physics.saveState()
+        self._initial_state = self._physics.saveState()
 
     def reset(self, *, seed: int | None = None, **arguments: Any) -> tuple[Any, dict[str, Any]]:
-        self._forget_contacts()
+        self._clear_contacts()
         if seed is None:
             seed = int(self.simulator.np_random.integers(2**63))
         return super().reset(seed=seed, **arguments)
 
-    def _forget_contacts(self) -> None:
-        # Bullet's cache of contacts outlives restoreState. It empties when the bodies part.
+    def _clear_contacts(self) -> None:
+        # Bullet's cache of contacts outlives restoreState. It empties when the bodies separate.
         physics = self._physics
         for index in range(physics.getNumBodies()):
             far_apart = (100.0 * (index + 1), 0.0, 100.0)
@@ -140,7 +140,7 @@ class Panda(Family):
                 physics.getBodyUniqueId(index), far_apart, (0, 0, 0, 1)
             )
         physics.performCollisionDetection()
-        physics.restoreState(self._untouched)
+        physics.restoreState(self._initial_state)
 
 
 def family_of(env: gym.Env[Any, Any]) -> Family:

@@ -1,7 +1,7 @@
-"""Bring a simulator back to the middle of an episode by playing that episode again.
+"""Restores a simulator to the middle of an episode by replaying that episode.
 
-Few simulators can be copied, but nearly all repeat themselves. So the start of the episode and its
-actions are kept, and the last observation and the return prove that a replay went the same way.
+Few simulators can be copied, but nearly all are deterministic. So the start of the episode and its
+actions are stored, and the last observation and the return show that a replay matched.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 from zoo.engine.resume import trees
-from zoo.engine.resume.attributes import capture_attributes, is_whole, restore_attributes
+from zoo.engine.resume.attributes import capture_attributes, is_complete, restore_attributes
 from zoo.engine.resume.families import family_of
 from zoo.engine.resume.generators import (
     capture_generators,
@@ -50,7 +50,7 @@ class Replayable(gym.Wrapper[Any, Any, Any, Any]):
         self.env.np_random = generator
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
-        self._start = (self._family.mark(), arguments)
+        self._start = (self._family.start_state(), arguments)
         self._actions, self._generator_by_step, self._return = [], {}, 0.0
         observation, info = self._family.reset(**arguments)
         self._observation = _copy(observation)
@@ -85,14 +85,14 @@ class Replayable(gym.Wrapper[Any, Any, Any, Any]):
         }
 
     def restore(self, tree: Tree) -> str | None:
-        """Go to the captured state, or say why that is impossible. Moves the global generators."""
+        """Restore the state, or return why that is impossible. Changes the global generators."""
         problem = self._replay(tree["episode"], tree["outcome"])
         attributes = tree["attributes"]
-        if attributes is not None and not is_whole(attributes):
+        if attributes is not None and not is_complete(attributes):
             # Beside a live simulator, text and nested objects are likely to be its handles.
             restore_attributes(self.unwrapped, _numbers_and_generators(attributes))
         elif attributes is not None:
-            if problem and self._attributes_decide_the_future(attributes):
+            if problem and self._attributes_are_the_whole_state(attributes):
                 problem, self._start = None, None
             restore_attributes(self.unwrapped, attributes)
         set_generator_state(self.env.np_random, tree["generator"])
@@ -110,39 +110,39 @@ class Replayable(gym.Wrapper[Any, Any, Any, Any]):
             )
         if episode["start"] is None:
             return "the start of its episode is not known"
-        mark, arguments = episode["start"]
+        start_state, arguments = episode["start"]
         try:
-            self._family.rewind(mark)
+            self._family.set_start_state(start_state)
             self.reset(**arguments)
             for step, action in enumerate(episode["actions"]):
                 if state := episode["generator_by_step"].get(step):
                     set_generator_state(self.env.np_random, state)
                 self.step(_copy(action))
-        except Exception as error:  # a replay gone astray may step an env that has ended
+        except Exception as error:  # a replay that has diverged may step an env that has ended
             return f"playing its episode again raised {error!r}"
         self._generator_by_step = dict(episode["generator_by_step"])
         if not trees.same(self._outcome(), outcome):
             return "the same start and actions led to another observation or reward"
         return None
 
-    def _attributes_decide_the_future(self, attributes: Tree) -> bool:
-        """Whether the env goes the same way twice from these attributes, across a reset."""
+    def _attributes_are_the_whole_state(self, attributes: Tree) -> bool:
+        """Whether two rollouts from these attributes are identical, across a reset."""
         simulator, generators = self.unwrapped, capture_generators()
         space = copy.deepcopy(simulator.action_space)
         actions = [space.sample() for _ in range(_PROBE_STEPS)]
-        futures = []
+        rollouts = []
         for _ in range(2):
             if restore_attributes(simulator, attributes):
                 return False
             restore_generators(generators)
-            future = []
+            rollout = []
             for step, action in enumerate(actions):
                 observation, reward, terminated, truncated, _ = simulator.step(_copy(action))
-                future.append((plain_observation(observation), reward))
+                rollout.append((plain_observation(observation), reward))
                 if terminated or truncated or step == _PROBE_STEPS // 2:
-                    future.append((plain_observation(simulator.reset()[0]), 0.0))
-            futures.append(future)
-        return trees.same(*futures)
+                    rollout.append((plain_observation(simulator.reset()[0]), 0.0))
+            rollouts.append(rollout)
+        return trees.same(*rollouts)
 
 
 def _copy(value: Any) -> Any:

@@ -20,7 +20,7 @@ def restorable(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
 
 
 class StateAccess(gym.Wrapper[Any, Any, Any, Any]):
-    """The outermost wrapper. A VecEnv reaches the state of all below it through `env_method`."""
+    """The outermost wrapper. A VecEnv reaches the inner layers' state through `env_method`."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
@@ -32,7 +32,7 @@ class StateAccess(gym.Wrapper[Any, Any, Any, Any]):
         if arguments.get("seed") is not None:
             for wrapper in self._wrappers:
                 if isinstance(wrapper, EpisodicLifeEnv):
-                    wrapper.was_real_done = True  # or it would drop the seed and play on
+                    wrapper.was_real_done = True  # or it would ignore the seed and continue
         return self.env.reset(**arguments)
 
     def capture_env_state(self) -> Tree:
@@ -43,7 +43,7 @@ class StateAccess(gym.Wrapper[Any, Any, Any, Any]):
         }
 
     def restore_env_state(self, tree: Tree) -> str | None:
-        """Restore all that can be, and return why the rest cannot. Raising would end a worker."""
+        """Restore as much as possible, and return any problem. Raising would end a worker."""
         if len(tree["wrappers"]) != len(self._wrappers):
             return "its wrappers are not those that it was stopped with"
         problem = self._simulator.restore(tree["simulator"])

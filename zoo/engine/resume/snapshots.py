@@ -1,4 +1,4 @@
-"""Trees on disk: whole or absent, checksummed, and free of pickle.
+"""Trees on disk: written atomically, checksummed, and free of pickle.
 
 A tree is a folder. `arrays.bin` holds the arrays' bytes end to end, `tree.json` the structure and
 where each array lies, and `header.json` the format and a CRC-32 of the other two. Arrays stream
@@ -26,8 +26,8 @@ FORMAT = 1
 KEPT = 2
 
 _ALIGNMENT = 16
-_CHUNK = 1 << 20  # summed and written while it is still in the processor's cache
-_LARGEST_COPIED = 1 << 20
+_CHUNK = 1 << 20  # checksummed and written while it is still in the processor's cache
+_MAX_BYTES_COPIED = 1 << 20
 
 log = logging.getLogger("zoo")
 
@@ -40,20 +40,20 @@ def save_snapshot(folder: Path, step: int, tree: Tree) -> None:
     """Add the snapshot of `step`, and only then remove the oldest."""
     write_tree(folder / str(step), tree)
     steps = _steps(folder)
-    # Later steps can only be damaged ones, which the run has gone back behind.
+    # Later steps can only be damaged ones, which the run skipped when it resumed.
     kept = [earlier for earlier in steps if earlier <= step][-KEPT:]
     for surplus in set(steps) - set(kept):
-        doomed = (folder / str(surplus)).rename(atomic.partial_name(folder / str(surplus)))
-        shutil.rmtree(doomed, ignore_errors=True)
+        removed = (folder / str(surplus)).rename(atomic.partial_name(folder / str(surplus)))
+        shutil.rmtree(removed, ignore_errors=True)
 
 
 def load_newest(folder: Path) -> tuple[int, Tree] | None:
-    """The step and tree of the newest snapshot that is whole."""
+    """The step and tree of the newest snapshot that is intact."""
     for step in reversed(_steps(folder)):
         try:
             return step, read_tree(folder / str(step))
         except Damaged as damage:
-            log.warning("%s Going back to the state before it.", damage)
+            log.warning("%s Using the previous saved state.", damage)
     return None
 
 
@@ -122,4 +122,4 @@ def _mapped(path: Path) -> np.ndarray:
 def _array(content: np.ndarray, offset: int, dtype: str, shape: Any) -> np.ndarray:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     array = content[offset : offset + size].view(dtype).reshape(shape)
-    return array.copy() if size <= _LARGEST_COPIED else array
+    return array.copy() if size <= _MAX_BYTES_COPIED else array

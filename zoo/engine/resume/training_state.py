@@ -1,6 +1,6 @@
 """Everything that a model in training holds between two rollouts.
 
-Capture on entry to `collect_rollouts` (ARS: `_do_one_update`), where the rollout buffer is spent
+Capture on entry to `collect_rollouts` (ARS: `_do_one_update`), where the rollout buffer is unused
 and gSDE is about to draw new noise. Restore in `on_training_start` of a model built from the same
 spec and asked for the same total.
 """
@@ -26,34 +26,31 @@ _PROGRESS = (
     *sb3.PRIVATE_PROGRESS,
     *("ep_info_buffer", "ep_success_buffer", "action_noise", "action_space", "weights"),
 )
-_OF_THIS_PROCESS = ("start_time", "verbose")
+_NOT_SAVED = ("start_time", "verbose")
 _PENDING_LOGS = ("name_to_value", "name_to_count", "name_to_excluded")
 
 log = logging.getLogger("zoo")
 
 
 class NotRestorable(BadInput):
-    """An env could not be brought back to where the run stopped."""
+    """An env could not be restored to the step at which the run stopped."""
 
 
 def capture(model: BaseAlgorithm) -> Tree:
-    """The model's state. Its large arrays are not copied: save it before training goes on."""
+    """The model's state. Its large arrays are not copied: save it before training continues."""
     assert model.env is not None
     buffer = getattr(model, "replay_buffer", None)
     parts = sb3.networks_and_optimisers(model)
-    # Every public number counts, since a callback may be annealing it.
+    # Every public number is saved, since a callback may be annealing it.
     numbers = {
         name
         for name, value in vars(model).items()
-        if isinstance(value, int | float) and name[0] != "_" and name not in _OF_THIS_PROCESS
+        if isinstance(value, int | float) and name[0] != "_" and name not in _NOT_SAVED
     }
     kept = {*_PROGRESS, *numbers, *sb3.tensor_attributes(model)}
     return {
         "generators": capture_generators(),
-        "state_dicts": {
-            name: dict(part.state_dict())
-            for name, part in sb3.networks_and_optimisers(model).items()
-        },
+        "state_dicts": {name: dict(part.state_dict()) for name, part in parts.items()},
         "attributes": capture_attributes(model, skip=vars(model).keys() - kept),
         "lstm_states": sb3.lstm_states(model),
         "replay_buffer": None if buffer is None else capture_replay_buffer(buffer),
@@ -69,17 +66,17 @@ def capture(model: BaseAlgorithm) -> Tree:
 
 
 def restore(model: BaseAlgorithm, tree: Tree, *, allow_inexact: bool) -> bool:
-    """Put `tree` into a model that is about to learn, and return whether all of it went back."""
+    """Restore `tree` into a model that is about to learn, and return whether it was exact."""
     assert model.env is not None
     problem = restore_envs(model.env, tree["envs"])
     if problem and not allow_inexact:
         raise NotRestorable(
-            f"The env cannot be put back where the run stopped: {problem}. Add --allow-inexact to "
-            "go on from a new episode; the agent will then differ from an unbroken run's."
+            f"The env cannot be restored to where the run stopped: {problem}. Add --allow-inexact "
+            "to start a new episode; the agent will then differ from an uninterrupted run's."
         )
     for name, state_dict in tree["state_dicts"].items():
         target = recursive_getattr(model, name)
-        # An optimiser would adopt the tree's tensors, and a network copies them.
+        # An optimiser would keep the tree's tensors, whereas a network copies them.
         is_network = isinstance(target, torch.nn.Module)
         target.load_state_dict(state_dict if is_network else copy.deepcopy(state_dict))
     restore_attributes(model, tree["attributes"])
@@ -95,6 +92,6 @@ def restore(model: BaseAlgorithm, tree: Tree, *, allow_inexact: bool) -> bool:
         model.load_extra_training_state(tree["extra"])
     restore_generators(tree["generators"])
     if problem:
-        log.warning("Going on from a new episode, so the run is no longer exact: %s.", problem)
+        log.warning("Resuming from a new episode, so the run is no longer exact: %s.", problem)
         sb3.start_new_episodes(model)
     return not problem

@@ -18,7 +18,7 @@ from zoo.errors import RunFailed
 Tree = Any
 
 MAX_DEPTH = 100
-_SHORTEST_PACKED_LIST = 16
+_MIN_PACKED_LENGTH = 16
 _JSON_SCALARS = (type(None), bool, int, str)
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _MAPPINGS: dict[str, type] = {"dict": dict, "OrderedDict": OrderedDict}
@@ -144,7 +144,7 @@ def _encode_array(array: np.ndarray, store: Callable[[np.ndarray], int]) -> Any:
 
 def _is_packable(items: list[Any]) -> bool:
     """Whether a long list holds NumPy values of one kind, which can be stored as one array."""
-    if len(items) < _SHORTEST_PACKED_LIST or not _is_numeric(first := items[0]):
+    if len(items) < _MIN_PACKED_LENGTH or not _is_numeric(first := items[0]):
         return False
     if first.dtype.kind not in "biuf" or not first.dtype.isnative:
         return False

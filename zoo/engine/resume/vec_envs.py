@@ -18,13 +18,11 @@ def capture_envs(venv: VecEnv) -> Tree:
 
 
 def restore_envs(venv: VecEnv, tree: Tree) -> str | None:
-    """Restore all that can be, and return why the rest cannot. Moves the global generators."""
+    """Restore as much as possible, and return the first problem. Changes the global generators."""
     wrappers, base = _layers(venv)
     if len(wrappers) != len(tree["wrappers"]):
         return "its wrappers are not those that it was stopped with"
-    problems = (
-        [] if tree["envs"] else ["it is a vector env of its own, whose state is out of reach"]
-    )
+    problems = [] if tree["envs"] else ["it is a custom vector env, whose state cannot be saved"]
     for index, state in enumerate(tree["envs"] or []):
         problems += base.env_method("restore_env_state", state, indices=[index])
     for wrapper, attributes in zip(wrappers, tree["wrappers"], strict=True):
@@ -33,7 +31,7 @@ def restore_envs(venv: VecEnv, tree: Tree) -> str | None:
 
 
 def _layers(venv: VecEnv) -> tuple[list[VecEnvWrapper], VecEnv]:
-    """The wrappers, less those that declare `keeps_own_state`, and the VecEnv below them."""
+    """The wrappers, except those that declare `keeps_own_state`, and the VecEnv below them."""
     wrappers = []
     while isinstance(venv, VecEnvWrapper):
         if not getattr(type(venv), "keeps_own_state", False):

@@ -1,1 +1,1 @@
-"""Trains a spec into its run folder."""
+"""Trains a spec and writes its run folder."""

@@ -1,4 +1,4 @@
-"""Builds all that a run needs, before its folder exists: a spec that cannot run leaves nothing."""
+"""Builds a run's objects before its folder exists, so that an invalid spec leaves no files."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.agent.gate import CheckedAgent
 from zoo.engine import devices
-from zoo.engine.building import blamed_on, build
+from zoo.engine.building import as_bad_input, build
 from zoo.engine.envs.factory import open_envs, wrap
 from zoo.engine.envs.registry import register
 from zoo.engine.envs.vector_envs import is_vector
 from zoo.engine.inference.agent import Agent
-from zoo.engine.inference.evaluate import attached
-from zoo.engine.inference.loading import check_spaces, copy_into, load_agent
+from zoo.engine.inference.evaluate import evaluation_envs
+from zoo.engine.inference.loading import check_spaces, load_agent, load_weights
 from zoo.engine.inference.preprocessing import needs_transposing
 from zoo.engine.models import build_model, choose_engine
 from zoo.engine.resume.buffers import restore_replay_buffer
@@ -42,7 +42,7 @@ log = logging.getLogger("zoo")
 @dataclass(frozen=True)
 class Learner:
     spec: RunSpec
-    """With the engine, the device and the wrappers settled."""
+    """With the engine, the device and the wrappers resolved."""
     agent: Agent
     recorder: Recorder
     logs: Logs
@@ -51,12 +51,12 @@ class Learner:
 
 @contextmanager
 def build_learner(spec: RunSpec) -> Iterator[Learner]:
-    device = devices.settle_device(spec.device)
+    device = devices.resolve_device(spec.device)
     spec = msgspec.structs.replace(spec, device=device)
     logs, recorders = Logs(), []
 
     def record(venv: VecEnv) -> VecEnv:
-        recorders.append(Recorder(venv, _sized_as(venv, spec), logs))
+        recorders.append(Recorder(venv, _with_n_envs_of(venv, spec), logs))
         return recorders[0]
 
     with ExitStack() as stack:
@@ -68,7 +68,7 @@ def build_learner(spec: RunSpec) -> Iterator[Learner]:
         describe(raw.observation_space), describe(raw.action_space)
         if raw.num_envs != spec.n_envs:
             log.info("%s is a vector of %s envs, so that is n_envs.", spec.env, raw.num_envs)
-        spec, venv = wrap_for_policy(_sized_as(raw, spec), raw)
+        spec, venv = wrap_for_policy(_with_n_envs_of(raw, spec), raw)
         check_replay_buffer_fits(spec, venv)
         spec = msgspec.structs.replace(spec, engine=choose_engine(spec, venv))
         agent = Agent(spec, build_model(spec, venv), raw)
@@ -82,26 +82,26 @@ def start_from(learner: Learner, parent: CheckedAgent) -> None:
     model = learner.agent.model
     check_spaces(load_agent(parent), learner.agent)
     fix = "Keep the normalize, frame_stack and use_sde settings that it was trained with."
-    with blamed_on(f"Cannot start from {parent.folder}", fix):
-        copy_into(learner.agent, parent)
+    with as_bad_input(f"Cannot start from {parent.folder}", fix):
+        load_weights(learner.agent, parent)
     if replay_buffer := learner.spec.parent and learner.spec.parent.replay_buffer:
         log.info("Starting with the replay buffer in %s.", replay_buffer)
         tree = read_tree(Path(replay_buffer))
         restore_replay_buffer(vars(model)["replay_buffer"], tree, close_open_episode=True)
 
 
-def _sized_as(venv: VecEnv, spec: RunSpec) -> RunSpec:
+def _with_n_envs_of(venv: VecEnv, spec: RunSpec) -> RunSpec:
     return msgspec.structs.replace(spec, n_envs=venv.num_envs)
 
 
 def _check_evaluation(agent: Agent, spec: RunSpec) -> None:
     """Fail now, and not at the first evaluation."""
-    is_own = register(spec.env, spec.gym_packages) is None
-    needs_second_vector = spec.reporting.eval_freq > 0 and is_own and is_vector(spec)
+    is_custom = register(spec.env, spec.gym_packages) is None
+    needs_second_vector = spec.reporting.eval_freq > 0 and is_custom and is_vector(spec)
     if needs_second_vector or spec.reporting.eval_env_kwargs is not None:
         n_envs = spec.reporting.n_eval_envs if needs_second_vector else 1
         try:
-            with attached(agent, for_evaluation(spec, n_envs=n_envs)):
+            with evaluation_envs(agent, for_evaluation(spec, n_envs=n_envs)):
                 pass
         except Exception:
             if needs_second_vector:

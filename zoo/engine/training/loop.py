@@ -1,4 +1,4 @@
-"""Runs a learner into its run folder, from the start or from the newest saved state."""
+"""Trains a learner and writes its run folder, from the start or from the newest saved state."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ from zoo.engine.inference.saving import save_agent
 from zoo.engine.resume import snapshots, training_state
 from zoo.engine.resume.buffers import capture_replay_buffer
 from zoo.engine.training.learner import Learner
-from zoo.engine.training.run_files import cut_back
+from zoo.engine.training.run_files import truncate_logs
 from zoo.engine.training.run_state import RunState
-from zoo.engine.training.sb3_logger import make_logger, pace_logging
+from zoo.engine.training.sb3_logger import make_logger, set_up_log_interval
 from zoo.engine.training.stop_request import StopRequest
 from zoo.errors import Interrupted, RunFailed, ZooError
 from zoo.spec.algorithms import algorithm
@@ -51,12 +51,12 @@ class Controls:
     """Finish at this step, in the middle of a rollout, where a checkpoint would be saved."""
 
 
-class _Reached(Exception):
-    """Leaves `learn`. ARS would ignore a callback's False."""
+class _StepLimitReached(Exception):
+    """Raised to exit `learn`. ARS would ignore a callback's False."""
 
 
 def train(learner: Learner, run: RunFolder, controls: Controls) -> Manifest:
-    """Train to the end, and leave in the run's status how it went. The caller holds the run."""
+    """Train to the end, and record the outcome in the status. The caller holds the run's lock."""
     before = run.status()
     training = _Training(learner, run, controls)
     try:
@@ -81,11 +81,13 @@ def train(learner: Learner, run: RunFolder, controls: Controls) -> Manifest:
 
 def _explain(error: BaseException, run: RunFolder, learner: Learner) -> BaseException:
     step = learner.agent.model.num_timesteps
-    resume = f"`zoo resume {shlex.quote(str(run.path))}` goes on from the last saved state."
+    resume = f"`zoo resume {shlex.quote(str(run.path))}` continues from the last saved state."
     if isinstance(error, KeyboardInterrupt):
         return Interrupted(f"Stopped at step {step} without saving. {resume}")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return RunFailed(f"Cannot write at step {step}: {error.strerror}. Make room; {resume}")
+        return RunFailed(
+            f"Cannot write at step {step}: {error.strerror}. Free some disk space; {resume}"
+        )
     if isinstance(error, EOFError | ConnectionError) and learner.spec.vec_env == "subproc":
         return RunFailed(f"An env's process ended at step {step}, for the reason above. {resume}")
     if is_invalid_distribution(error):
@@ -114,8 +116,8 @@ class _Training(BaseCallback):
         self.spec, self.model = learner.spec, learner.agent.model
         self.state = RunState(learner, run)
         self.evaluations = self.state.evaluations
-        self.eval_every = self._in_whole_steps(self.spec.reporting.eval_freq)
-        self.save_every = self._in_whole_steps(self.spec.reporting.save_freq)
+        self.eval_every = self._round_to_n_envs(self.spec.reporting.eval_freq)
+        self.save_every = self._round_to_n_envs(self.spec.reporting.save_freq)
         self.snapshot: Any = None
         self.next_report = self.next_status = 0.0
 
@@ -127,15 +129,15 @@ class _Training(BaseCallback):
         model.set_logger(
             make_logger(self.spec, run, self.state.metrics, step=step, print_tables=tables)
         )
-        self._stop_between_rollouts()
-        # Last, so that restoring follows whatever the user's callbacks do at the start.
+        self._hook_between_rollouts()
+        # Last, so that the state is restored after the user's callbacks have started.
         callbacks: Any = [*self.learner.callbacks, self] if self.learner.callbacks else self
-        log_interval: Any = pace_logging(self.spec, model)
+        log_interval: Any = set_up_log_interval(self.spec, model)
         try:
             model.learn(self.spec.n_timesteps, callbacks, log_interval=log_interval)
             if self.spec.reporting.log_interval > -2:
                 model.dump_logs()
-        except _Reached:
+        except _StepLimitReached:
             return self._save_agent(run.agent, "checkpoint")
         finally:
             model.logger.close()
@@ -146,7 +148,7 @@ class _Training(BaseCallback):
 
     def _on_training_start(self) -> None:
         if self.snapshot is None:
-            cut_back(self.run.path, {})
+            truncate_logs(self.run.path, {})
         else:
             self.state.restore(self.snapshot, allow_inexact=self.controls.allow_inexact)
             self.snapshot = None
@@ -160,20 +162,20 @@ class _Training(BaseCallback):
         if self.save_every and step % self.save_every == 0:
             self._save_agent(self.run.checkpoints / str(step), "checkpoint")
         if step >= self.controls.until:
-            raise _Reached
+            raise _StepLimitReached
         if time.monotonic() >= self.next_report:
             self._report()
         return True
 
-    def _stop_between_rollouts(self) -> None:
+    def _hook_between_rollouts(self) -> None:
         name = algorithm(self.spec.algo).rollout_method
         rollout = getattr(self.model, name)
 
-        def stop_then_roll_out(*args: Any, **kwargs: Any) -> Any:
+        def check_then_roll_out(*args: Any, **kwargs: Any) -> Any:
             self._between_rollouts()
             return rollout(*args, **kwargs)
 
-        setattr(self.model, name, stop_then_roll_out)
+        setattr(self.model, name, check_then_roll_out)
 
     def _between_rollouts(self) -> None:
         """The one place where the whole state can be saved: no step or update is half done."""
@@ -186,8 +188,8 @@ class _Training(BaseCallback):
         if number is not None:
             raise Interrupted(
                 f"Stopped by {signal.Signals(number).name} at step {step}. "
-                f"`zoo resume {shlex.quote(str(self.run.path))}` goes on from "
-                f"{'there' if saved else 'the state saved before'}.",
+                f"`zoo resume {shlex.quote(str(self.run.path))}` continues from "
+                f"{'there' if saved else 'the previous saved state'}.",
                 128 + number,
             )
 
@@ -220,7 +222,7 @@ class _Training(BaseCallback):
         total = int(min(self.spec.n_timesteps, self.controls.until))
         self.controls.on_progress(Progress(step, total, reward))
 
-    def _in_whole_steps(self, frequency: int) -> int:
+    def _round_to_n_envs(self, frequency: int) -> int:
         """All envs step together, so a frequency is rounded down to a multiple of their number."""
         n_envs = self.spec.n_envs
         return max(frequency // n_envs, 1) * n_envs if frequency > 0 else 0

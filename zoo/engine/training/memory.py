@@ -1,4 +1,4 @@
-"""Refuses a replay buffer that would not fit, before hours of training find that out."""
+"""Refuses a replay buffer that would not fit, before training starts."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from zoo.engine.devices import settle_device
+from zoo.engine.devices import resolve_device
 from zoo.engine.envs.factory import new_envs, wrap
 from zoo.engine.models import build_model
 from zoo.engine.training.learner import build_callback, wrap_for_policy
@@ -29,7 +29,7 @@ class ReadyModel:
 
 
 def ready_model(spec: RunSpec) -> ReadyModel:
-    device, base = settle_device(spec.device), new_envs(spec)
+    device, base = resolve_device(spec.device), new_envs(spec)
     spec = msgspec.structs.replace(spec, device=device, n_envs=base.num_envs)
     try:
         raw = wrap(base, split_at_agent(spec.vec_env_wrappers)[0])

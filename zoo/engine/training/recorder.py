@@ -1,4 +1,4 @@
-"""Watches all that passes between the learner and the envs."""
+"""Records the actions, observations and rewards that pass between the learner and the envs."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Recorder(VecEnvWrapper):
 
     def reset(self) -> VecEnvObs:
         observations = self.venv.reset()
-        self._take("observation", observations)
+        self._check_and_hash("observation", observations)
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -61,18 +61,18 @@ class Recorder(VecEnvWrapper):
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = result = self.venv.step_wait()
         self.steps += self.num_envs
-        self._take("reward", rewards)
-        self._take("observation", observations)
+        self._check_and_hash("reward", rewards)
+        self._check_and_hash("observation", observations)
         for rank in dones.nonzero()[0].tolist():
-            self._take("observation", infos[rank].get("terminal_observation", {}))
+            self._check_and_hash("observation", infos[rank].get("terminal_observation", {}))
             if "episode" in infos[rank]:
                 self._monitor.add(rank, infos[rank]["episode"])
         return result
 
-    def _take(self, quantity: str, values: Any) -> None:
+    def _check_and_hash(self, quantity: str, values: Any) -> None:
         if isinstance(values, dict | tuple):
             for key, part in values.items() if isinstance(values, dict) else enumerate(values):
-                self._take(f"{quantity}[{key!r}]", part)
+                self._check_and_hash(f"{quantity}[{key!r}]", part)
             return
         values = np.asarray(values)
         if values.dtype.kind not in "fiub":  # text that a vec wrapper is about to drop
@@ -81,7 +81,7 @@ class Recorder(VecEnvWrapper):
             found = "NaN" if np.isnan(values).any() else "infinite"
             raise RunFailed(
                 f"The env returned a {quantity} that is {found} at step {self.steps}. "
-                "Mend the env; what the run saved before that step is whole."
+                "Fix the env. Checkpoints saved before this step are intact."
             )
         self.env_hash = crc32(values.tobytes(), self.env_hash)
 
@@ -89,7 +89,7 @@ class Recorder(VecEnvWrapper):
 def _is_finite(values: np.ndarray) -> bool:
     if values.dtype.kind != "f":
         return True
-    # Python's sum is the quickest test of a few numbers, and it is exact enough not to overflow.
+    # Python's sum is the fastest test for a few numbers, and float32 values cannot overflow it.
     if values.size <= 64:
         return math.isfinite(sum(values.ravel().tolist()))
     return bool(np.isfinite(values).all())

@@ -1,4 +1,4 @@
-"""The files that a run appends to, kept in memory for a moment and cut back on resume."""
+"""The files that a run appends to, which are buffered in memory and truncated on resume."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Logs:
                 content.clear()
 
     def capture(self, folder: Path) -> dict[str, Any]:
-        """How long each file is, once that much of it is safely on the disk."""
+        """Sync the files to disk, and return their sizes."""
         self.flush(folder)
         sizes = {}
         for path in _log_files(folder):
@@ -45,11 +45,11 @@ class Logs:
     def restore(self, folder: Path, state: dict[str, Any]) -> None:
         for content in self.pending.values():
             content.clear()
-        cut_back(folder, state["sizes"])
+        truncate_logs(folder, state["sizes"])
         self.started = time.time() - state["seconds"]
 
 
-def cut_back(folder: Path, sizes: dict[str, int]) -> None:
+def truncate_logs(folder: Path, sizes: dict[str, int]) -> None:
     for path in _log_files(folder):
         os.truncate(path, min(sizes.get(path.name, 0), path.stat().st_size))
 
@@ -75,16 +75,16 @@ class MonitorFiles:
 
     def _append(self, rank: int, cells: Iterable[Any]) -> None:
         line = io.StringIO()
-        csv.writer(line, lineterminator="\n").writerow(map(_never_a_formula, cells))
+        csv.writer(line, lineterminator="\n").writerow(map(_escape_formula, cells))
         self._logs.pending[f"{rank}.monitor.csv"] += line.getvalue().encode()
 
 
-def _never_a_formula(cell: Any) -> Any:
+def _escape_formula(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
 
 class MetricsFile(KVWriter):
-    """Takes SB3's logged numbers into metrics.jsonl, each key once at a step."""
+    """Writes SB3's logged numbers to metrics.jsonl, each key at most once for a step."""
 
     def __init__(self, logs: Logs) -> None:
         self._logs = logs

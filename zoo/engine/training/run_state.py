@@ -1,4 +1,4 @@
-"""Saves and restores all of a run: its model and envs, and what it has logged and evaluated."""
+"""Saves and restores a whole run: its model and envs, and what it has logged and evaluated."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from zoo.engine.training.run_files import MetricsFile
 
 SECONDS_BETWEEN_SNAPSHOTS = 300.0
 _TRAINING_PER_SNAPSHOT = 60  # seconds trained for each one spent saving: under 2%
-_MOST_STEPS_BETWEEN_WEIGHT_HASHES = 1000
+_MAX_STEPS_BETWEEN_WEIGHT_HASHES = 1000
 
 log = logging.getLogger("zoo")
 
@@ -35,7 +35,7 @@ class RunState:
         self._schedule(seconds_spent=0)
 
     def hash_weights_when_due(self, step: int) -> None:
-        """Fold the weights into the trail: often at first, where runs most often part."""
+        """Hash the weights into the trail: most often at the start, where runs usually diverge."""
         if step < self._next_weight_hash:
             return
         tensors, recorder = self._learner.agent.tensors(), self._learner.recorder
@@ -43,13 +43,13 @@ class RunState:
         for arrays in tensors.values():
             for array in arrays.values():
                 recorder.weights_hash = crc32(array.data, recorder.weights_hash)
-        self._next_weight_hash = step + 1 + min(step // 4, _MOST_STEPS_BETWEEN_WEIGHT_HASHES)
+        self._next_weight_hash = step + 1 + min(step // 4, _MAX_STEPS_BETWEEN_WEIGHT_HASHES)
 
     def save_is_due(self) -> bool:
         return time.monotonic() >= self._next_save
 
     def save(self, step: int) -> bool:
-        """Write a snapshot. Training can go on without it, so a failure is only a warning."""
+        """Write a snapshot. Training can continue without it, so a failure is only a warning."""
         learner, began = self._learner, time.monotonic()
         require_finite(learner.agent.tensors(), step)
         try:
@@ -63,8 +63,10 @@ class RunState:
                 "next_weight_hash": self._next_weight_hash,
             }
             snapshots.save_snapshot(self._run.resume, step, snapshot)
-        except Exception as error:  # a full disk, or an object of the user's that defies copying
-            log.warning("Cannot save the state at step %s: %s. The one before stays.", step, error)
+        except Exception as error:  # a full disk, or a user's object that cannot be copied
+            log.warning(
+                "Cannot save the state at step %s: %s. The previous one is kept.", step, error
+            )
             return False
         finally:
             self._schedule(time.monotonic() - began)
@@ -75,7 +77,9 @@ class RunState:
         learner, model = self._learner, self._learner.agent.model
         for callback, attributes in zip(learner.callbacks, snapshot["callbacks"], strict=True):
             if lost := restore_attributes(callback, attributes):
-                log.warning("%s cannot be stored, and starts afresh.", ", ".join(lost))
+                log.warning(
+                    "%s cannot be stored, and starts from its initial value.", ", ".join(lost)
+                )
         if not training_state.restore(model, snapshot["model"], allow_inexact=allow_inexact):
             self._run.update_status(exact=False)
         learner.recorder.restore(snapshot["recorder"])
@@ -83,7 +87,7 @@ class RunState:
         self.metrics.step, self.metrics.keys_at_step = snapshot["metrics"]
         self.evaluations.columns = snapshot["evaluations"]
         self._next_weight_hash = snapshot["next_weight_hash"]
-        log.info("Going on from step %s.", model.num_timesteps)
+        log.info("Resuming from step %s.", model.num_timesteps)
 
     def _schedule(self, seconds_spent: float) -> None:
         wait = self._learner.spec.reporting.resume_interval

@@ -34,7 +34,7 @@ def make_logger(
     return Logger(str(run.path), writers)
 
 
-def pace_logging(spec: RunSpec, model: BaseAlgorithm) -> int | None:
+def set_up_log_interval(spec: RunSpec, model: BaseAlgorithm) -> int | None:
     """The `log_interval` to pass to `learn`."""
     interval = spec.reporting.log_interval
     if interval <= _SILENT or interval == 0:

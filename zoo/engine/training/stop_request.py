@@ -1,4 +1,4 @@
-"""Turns SIGINT and SIGTERM into a request that training honours where it can save its state."""
+"""Turns SIGINT and SIGTERM into a request to stop at the next point where state can be saved."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 
 # One Ctrl-C can arrive twice: from the terminal, and passed on by make or a launcher.
-_ECHO_SECONDS = 1.0
+_DUPLICATE_SIGNAL_SECONDS = 1.0
 
 
 @dataclass
@@ -18,5 +18,7 @@ class StopRequest:
     def receive(self, number: int, _frame: object) -> None:
         if self.signal_number is None:
             self.signal_number, self.asked_at = number, time.monotonic()
-        elif number == signal.SIGINT and time.monotonic() - self.asked_at > _ECHO_SECONDS:
+        elif (
+            number == signal.SIGINT and time.monotonic() - self.asked_at > _DUPLICATE_SIGNAL_SECONDS
+        ):
             raise KeyboardInterrupt

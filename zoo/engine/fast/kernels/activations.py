@@ -1,4 +1,4 @@
-"""Activation functions and their slopes, from arithmetic that every CPU rounds alike."""
+"""Activation functions and their slopes, from arithmetic that every CPU rounds the same way."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _LN2_LOW = math.log(2) - _LN2_HIGH
 
 @routine
 def activate(kind: int, outputs: Matrix, slopes: Matrix) -> None:
-    """Apply the activation in place. GELU alone cannot tell its slope from its output."""
+    """Apply the activation in place. Only GELU stores its slope, which its output does not give."""
     y, slope = lanes.floats(outputs.address), lanes.floats(slopes.address)
     size = outputs.rows * outputs.row_step // FLOAT
     if kind == RELU:
@@ -38,7 +38,7 @@ def activate(kind: int, outputs: Matrix, slopes: Matrix) -> None:
 
 @routine
 def apply_slope(kind: int, gradients: Matrix, outputs: Matrix, slopes: Matrix) -> None:
-    """Carry `gradients` back through the activation, in place."""
+    """Backpropagate `gradients` through the activation, in place."""
     d, y = lanes.floats(gradients.address), lanes.floats(outputs.address)
     size = outputs.rows * outputs.row_step // FLOAT
     if kind == RELU:

@@ -130,7 +130,7 @@ def store_first(_: Any, address: Any, count: Any, values: Any) -> _Typed:
 
 @intrinsic
 def prefetch(_: Any, address: Any) -> _Typed:
-    """Ask for the 64 floats at `address` ahead of their use. Any address is harmless."""
+    """Prefetch the 64 floats at `address`. Any address is harmless."""
 
     def emit(builder: Any, address: Any) -> None:
         for offset in range(0, LANES * FLOAT, 64):

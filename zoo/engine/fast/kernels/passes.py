@@ -23,7 +23,7 @@ from zoo.engine.fast.kernels.products import (
 )
 
 # A layer computes Y = activation(X W' + B), and D_* is the gradient of the loss. SLOPE is laid
-# out like Y. SPARE has the shape of W' where that is the quicker way to D_W, and else no rows.
+# out like Y. SPARE has the shape of W' where that computes D_W faster, and otherwise no rows.
 X, W, B, Y, D_X, D_W, D_B, D_Y, SLOPE, SPARE = range(10)
 # The goals of a backward pass. The last keeps a gradient that the last layer's D_X already holds.
 TO_HIDDEN, TO_PARAMETERS, ADD_TO_LATENT = 1, 2, 4
