@@ -8,7 +8,13 @@ from PIL import Image
 
 import zoo
 from tests.support.agents import STORED_RUN, command
-from tests.support.logged_runs import RL_ZOO_AGENTS, needs_rl_zoo_logs, our_run, rl_zoo_run
+from tests.support.logged_runs import (
+    RL_ZOO_AGENTS,
+    needs_rl_zoo_logs,
+    our_run,
+    rl_zoo_run,
+    write_monitor,
+)
 from tests.support.tracked_runs import log_steps
 from zoo.agent.run_folder import RunFolder
 from zoo.api.plot import KINDS
@@ -110,6 +116,26 @@ def test_an_empty_monitor_is_named(capfd):
     (our_run() / "0.monitor.csv").write_text("")
     code, _, errors = command(capfd, "plot", "ppo/CartPole-v1")
     assert code == 2 and "its monitor files are empty" in errors
+
+
+def test_bare_logs_are_drawn_with_their_grouping_printed_and_open_to_change(capfd):
+    for name, reward in (("dqn", 1), ("ppo", 3)):
+        Path(name, "results/logs").mkdir(parents=True)
+        write_monitor(Path(name, "results/logs/monitor.csv"), [reward])
+
+    def plotted(words):
+        _, output, errors = command(capfd, "plot", "--json", *words.split())
+        made = json.loads(output)
+        rows = [(row["method"], row["seeds"], row["score"]) for row in made["scores"]]
+        return rows, made["groups"], errors
+
+    rows, groups, errors = plotted(".")
+    assert rows == [("DQN", 1, 1), ("PPO", 1, 3)]
+    assert groups[1]["runs"] == [["ppo/results/logs/monitor.csv"]]
+    assert "PPO on Mine-v0: 1 run\n    ppo/results/logs (monitor)" in errors
+    assert plotted(". -a ppo")[0] == [("PPO", 1, 3)]
+    assert plotted(". -l old")[0] == [("DQN, old", 1, 1), ("PPO, old", 1, 3)]
+    assert plotted("dqn ppo -l x x")[0] == plotted(". -l x --group-by argument")[0] == [("x", 2, 2)]
 
 
 def test_rl_zoos_flags(capfd):

@@ -63,6 +63,16 @@ def test_the_page_has_scores_differences_and_commands():
     assert "it has no evaluations.npz" in page.text
 
 
+def test_the_page_lists_the_files_of_bare_runs():
+    for seed in (0, 1):
+        Path(f"sac/seed{seed}").mkdir(parents=True)
+        header = "rollout/ep_rew_mean,time/total_timesteps"
+        Path(f"sac/seed{seed}/progress.csv").write_text(f"{header}\n0,100\n{seed + 1},200\n")
+    page = Page(zoo.report("sac").report)
+    assert page.rows[1][1:5] == ["SAC", "2", "200", "1.50"]
+    assert page.rows[-1][1:4] == ["SAC", "1", "sac/seed1 (progress.csv)"]
+
+
 def test_a_video_is_embedded_and_the_page_reaches_mlflow(capfd):
     shutil.copytree(STORED_RUN, "runs/a")
     code, output, _ = command(capfd, "report", "--mlflow", "-o", "out/page.html")

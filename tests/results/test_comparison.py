@@ -9,15 +9,16 @@ from tests.support.logged_runs import our_run, rl_zoo_run, write_logs, write_mon
 from zoo.errors import BadInput
 from zoo.results.aggregates import common_suite, sample_efficiency
 from zoo.results.comparison import compare, count_text
+from zoo.results.discovery import find_logs
 from zoo.results.groups import group_runs
+from zoo.results.joining import join_logs
 from zoo.results.references import read_references, reference_of
-from zoo.results.runs import find_logged_runs
 from zoo.results.scores import final_scores
 from zoo.spec.run_spec import Component, Reporting
 
 
 def groups():
-    return group_runs(find_logged_runs(Path()))
+    return group_runs(join_logs(find_logs(Path())))
 
 
 def names():

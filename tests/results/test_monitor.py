@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from stable_baselines3.common.monitor import ResultsWriter
 
 from zoo.errors import BadInput
 from zoo.results import monitor
@@ -85,6 +86,22 @@ def test_a_cut_time_is_not_taken_for_an_earlier_one():
 def test_what_is_ambiguous_is_refused_by_its_line(rows, message):
     with pytest.raises(BadInput, match=message):
         read(f"r,l,t\n{rows}")
+
+
+@pytest.mark.parametrize("episodes", range(8, 16))
+def test_a_file_that_two_envs_wrote_at_once_is_named_as_such(episodes, caplog):
+    writers = [ResultsWriter("monitor.csv", {"t_start": 1.5}) for _ in range(2)]
+    for episode in range(episodes):
+        writers[0].write_row({"r": -1234.56789 * episode, "l": 200, "t": episode + 0.123456})
+        writers[1].write_row({"r": 9.0, "l": 9, "t": episode + 0.5})
+    for writer in writers:
+        writer.close()
+    try:
+        monitor.read_monitor(Path("monitor.csv"))
+    except BadInput as error:
+        assert "two envs write to one monitor file" in str(error)
+    else:  # the longer file's tail happened to begin at a line
+        assert "two envs write to one monitor file" in caplog.text
 
 
 def test_a_lost_header_and_a_huge_file_are_refused(monkeypatch):

@@ -11,6 +11,7 @@ from zoo.agent.folders import output_file
 from zoo.errors import BadInput, did_you_mean
 from zoo.experiments.selection import SelectionOptions, references, selected_groups
 from zoo.results import tables
+from zoo.results.groups import GroupedRuns, grouped_files
 from zoo.spec.options.declaration import Ref, absolute, option
 from zoo.spec.options.keywords import takes_many
 from zoo.spec.workspace import Workspace
@@ -59,11 +60,12 @@ class Plots:
     scores: list[FinalScore]
     statistics: list[Aggregate]
     """The numbers in the figures `intervals` and `improvement`."""
+    groups: list[GroupedRuns]
 
 
 @takes_many("runs", PlotOptions)
 def plot(options: PlotOptions, workspace: Workspace) -> Plots:
-    """Draw run folders, RL Zoo's log folders or MLflow runs, with their seeds grouped.
+    """Draw run folders, the logs of SB3 or RL Zoo, or MLflow runs, with their seeds grouped.
 
     Several kinds give several files, each with its kind in its name.
 
@@ -102,7 +104,7 @@ def plot(options: PlotOptions, workspace: Workspace) -> Plots:
     scores = final_scores(final, statistic, confidence)
     if options.table:
         tables.write_table(absolute(options.table), *score_table(scores, statistic, confidence))
-    return Plots(files, final.source, scores, study.statistics)
+    return Plots(files, final.source, scores, study.statistics, grouped_files(groups))
 
 
 def _check(kinds: list[str], path: Path, x_axis: str, table: Ref | None) -> None:

@@ -18,7 +18,7 @@ from zoo.experiments.selection import SelectionOptions, references, selected_gro
 from zoo.playing.scoring import playback
 from zoo.playing.videos import video_bytes
 from zoo.registry.opening import open_agent
-from zoo.results.groups import Group
+from zoo.results.groups import Group, GroupedRuns, grouped_files
 from zoo.results.runs import LoggedRun
 from zoo.spec.options.declaration import Ref, absolute, option
 from zoo.spec.options.keywords import takes_many
@@ -49,6 +49,7 @@ class Report(msgspec.Struct, frozen=True):
     videos: int
     mlflow_run_ids: list[str]
     """The runs that it is attached to."""
+    groups: list[GroupedRuns]
 
 
 @takes_many("runs", ReportOptions)
@@ -75,7 +76,7 @@ def report(options: ReportOptions, workspace: Workspace) -> Report:
     with output_file(path):
         atomic.write_bytes(path, page.encode(errors="backslashreplace"))
     attached = _attach(workspace, path, everything) if mlflow else []
-    return Report(path, len(everything), len(clips), attached)
+    return Report(path, len(everything), len(clips), attached, grouped_files(groups))
 
 
 def _clips(

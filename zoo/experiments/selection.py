@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from zoo.agent.run_folder import numbered_runs
 from zoo.errors import BadInput
-from zoo.results.groups import Group, group_runs
+from zoo.results.discovery import find_logs
+from zoo.results.groups import Group, describe_groups, group_runs, independent
+from zoo.results.joining import join_logs
 from zoo.results.keys import METRIC_KEYS, common_name
 from zoo.results.references import FILE_NAME, References, read_references
-from zoo.results.runs import LoggedRun, find_logged_runs, own_run
+from zoo.results.runs import LoggedRun, own_run
 from zoo.spec.algorithms import ALGORITHMS
 from zoo.spec.env_ids import successor
 from zoo.spec.options.declaration import Options, Ref, option
 from zoo.spec.workspace import Workspace
 from zoo.tracking.run_download import download_runs, is_mlflow_ref
 from zoo.tracking.tracker import Tracker
+
+log = logging.getLogger("zoo")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +40,15 @@ class SelectionOptions(Options):
         words="positional",
     )
     labels: Sequence[str] = option((), "a legend name for each RUN", "-l")
+    group_by: str = option(
+        "auto",
+        "which runs are seeds of one method: auto, parent (same parent folder), argument (same "
+        "RUN or label), none, or a regular expression that finds the method's name in a path",
+        metavar="RULE",
+    )
+    monitor_files: Literal["auto", "envs", "runs"] = option(
+        "auto", "whether numbered monitor files are the parallel envs of one run, or separate runs"
+    )
     algos: Sequence[str] = option((), "only these algorithms", "-a", "--algos", "--algo")
     envs: Sequence[str] = option(
         (), "only envs with this in their id", "-e", "--env", "--keep-envs"
@@ -60,29 +75,33 @@ def selected_groups(
             f"There are {len(labels)} labels for {len(refs)} folders. Give one for each, in order."
         )
     with tempfile.TemporaryDirectory(prefix="zoo-runs-") as scratch:
-        found = {
-            (run.folder.resolve(), run.monitors and run.monitors[0].name): replace(run, label=label)
+        logs = [
+            replace(run, label=label, argument=os.fspath(ref))
             for ref, label in zip(refs, labels or [None] * len(refs), strict=True)  # type: ignore[list-item]
             for run in _runs_of(workspace, os.fspath(ref), key, Path(scratch))
-        }
+        ]
+        found, algos = join_logs(logs, options.monitor_files), {*map(str.lower, options.algos)}
         runs = [
             run
-            for run in found.values()
-            if not options.algos or run.algo.lower() in map(str.lower, options.algos)
+            for run in found
+            if not algos or algos & {run.algo.lower(), (run.method or run.algo).lower()}
             if _is_chosen(f"{run.env} {successor(run.env)}", options.envs, options.skip_envs)
         ]
         groups = [
             g
-            for g in group_runs(runs)
+            for g in group_runs(runs, options.group_by)
             if _is_chosen(g.method, options.keep_methods, options.skip_methods)
         ]
         if not groups:
-            everything = group_runs(list(found.values()))
+            everything = group_runs(found)
             methods, there = ({getattr(g, name) for g in everything} for name in ("method", "env"))
             raise BadInput(
                 f"None of the {len(found)} runs is left by these choices. The methods are "
                 f"{', '.join(sorted(methods))}, and the envs are {', '.join(sorted(there))}."
             )
+        groups = independent(groups)
+        if options.group_by != "auto" or any(run.origin == "SB3" for run in runs):
+            log.info("%s", describe_groups(groups))
         yield groups
 
 
@@ -109,13 +128,12 @@ def _runs_of(workspace: Workspace, ref: str, key: str, scratch: Path) -> list[Lo
     if algo in ALGORITHMS and env and not path.exists():
         paths = [Path(os.path.relpath(r.path)) for _, r in numbered_runs(workspace.runs, algo, env)]
     try:
-        runs = [run for each in paths for run in find_logged_runs(each)]
+        runs = [run for each in paths for run in find_logs(each)]
     except OSError as error:
         raise BadInput(f"Cannot read {error.filename}: {error.strerror}. Check the path.") from None
     if not runs:
-        problem = (
-            "holds no monitor file and no evaluations.npz" if path.exists() else "is not there"
-        )
+        kinds = "monitor file, progress.csv, evaluations.npz or TensorBoard event file"
+        problem = f"holds no {kinds}" if path.exists() else "is not there"
         raise BadInput(
             f"{ref} {problem}. Name run folders, a folder above them, algo/env, runs:/ID or "
             "mlflow:ENV; `zoo list --runs` shows the runs."

@@ -9,6 +9,11 @@ METRIC_KEYS = {
     "length": "rollout/ep_len_mean",
     "success": "rollout/success_rate",
 }
+EVALUATION_METRIC_KEYS = {
+    "reward": "eval/mean_reward",
+    "length": "eval/mean_ep_length",
+    "success": "eval/success_rate",
+}
 TITLES = {"reward": "Episode reward", "length": "Episode length", "success": "Success rate"}
 
 

@@ -19,7 +19,7 @@ from zoo.errors import BadInput, GateRefused
 from zoo.results import style
 from zoo.results.comparison import NothingLogged
 from zoo.results.figure_parts import Drawing
-from zoo.results.groups import Group
+from zoo.results.groups import Group, describe_run
 from zoo.results.references import References
 from zoo.results.runs import LoggedRun, flat
 from zoo.results.scores import final_scores, percent, score_table
@@ -61,7 +61,7 @@ def render_page(
         comparisons=comparisons,
         videos=[(caption, _embedded("video/mp4", content)) for caption, content in videos],
         differences=[_differences(env, [g for g in groups if g.env == env]) for env in envs],
-        runs=[(group, run, command(run)) for group in groups for run in group.runs],
+        runs=[(g, run, describe_run(run), command(run)) for g in groups for run in g.runs],
         notes=list(dict.fromkeys(notes)),
     )
 

@@ -1,10 +1,10 @@
-"""Finding logged runs below a folder: ours, RL Zoo's, and bare folders of SB3's logs."""
+"""One run's log files, and what is known about its settings."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -12,12 +12,13 @@ from typing import Any, Literal
 import msgspec
 
 from zoo.agent.foreign.settings import read_settings
-from zoo.agent.manifest import MANIFEST
 from zoo.agent.run_folder import RunFolder
-from zoo.spec.algorithms import ALGORITHMS, is_algorithm_folder
+from zoo.spec.algorithms import ALGORITHMS
 from zoo.spec.masking import mask
 
-MAX_DEPTH = 8
+UNNAMED_ENV = "unnamed env"
+LOG_KINDS = ("monitors", "progress", "evaluations", "events")
+"""The fields of a `LoggedRun` that hold files."""
 
 # These can change a run's bits, as its seed does, but not the method that it tries.
 _NOT_THE_METHOD = (
@@ -40,7 +41,10 @@ class LoggedRun:
     origin: Literal["sb3-zoo", "RL Zoo", "SB3"]
     algo: str
     env: str
-    monitors: tuple[Path, ...]
+    monitors: tuple[Path, ...] = ()
+    progress: tuple[Path, ...] = ()
+    evaluations: tuple[Path, ...] = ()
+    events: tuple[Path, ...] = ()
     seed: int | None = None
     n_envs: int | None = None
     """How many envs stepped together, where that is known."""
@@ -50,22 +54,16 @@ class LoggedRun:
     """What the seeds of one method have in common."""
     circumstances: dict[str, Any] = field(default_factory=dict)
     """The rest of its spec, its versions and its runtime."""
+    method: str | None = None
+    """For bare SB3 logs: the name that their paths give them, in place of the algorithm's."""
+    argument: str = ""
+    """The RUN argument under which it was found."""
     label: str | None = None
     mlflow_run_id: str | None = None
 
-
-def find_logged_runs(path: Path) -> list[LoggedRun]:
-    """The runs at or below `path`, which may also be a run's agent or one of its logs."""
-    if path.is_file():
-        is_monitor = path.suffix.lower() == ".csv"
-        if not is_monitor and path.name != RunFolder(path).evaluations.name:
-            return []
-        run = _describe(path.parent, (path,) if is_monitor else ())
-        return [replace(run, name=str(path))]
-    if (path / MANIFEST).is_file():
-        above = (folder for folder in path.resolve().parents[:2] if RunFolder(folder).exists())
-        return [_describe(folder, _monitors(folder)) for folder in above]
-    return list(_walk(path, MAX_DEPTH, set()))
+    @property
+    def files(self) -> list[Path]:
+        return [path for kind in LOG_KINDS for path in getattr(self, kind)]
 
 
 def own_run(folder: Path) -> LoggedRun:
@@ -81,19 +79,26 @@ def own_run(folder: Path) -> LoggedRun:
         fields[name] = {part["name"].rpartition(".")[2]: part["kwargs"] for part in fields[name]}
     if (folder / "provenance.json").is_file():
         circumstances |= msgspec.to_builtins(run.provenance())
+    monitors = [path for path in folder.glob("[!.]*") if path.name.lower().endswith("monitor.csv")]
     return LoggedRun(
         folder=folder,
         name=str(folder),
         origin="sb3-zoo",
         algo=spec.algo,
         env=spec.env,
-        monitors=_monitors(folder),
+        monitors=tuple(sorted(monitors, key=natural_order)),
+        evaluations=(run.evaluations,) if run.evaluations.is_file() else (),
         seed=spec.seed,
         n_envs=spec.n_envs if _steps_envs_together(spec.algo) else None,
         frames_per_step=_frames_per_step(fields["env_wrappers"]),
         settings=mask(fields.pop("hyperparams") | {k: v for k, v in fields.items() if v}),
         circumstances=mask(circumstances),
     )
+
+
+def natural_order(path: Path) -> str:
+    """A sort key under which 2 comes before 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), path.name)
 
 
 def flat(values: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
@@ -118,41 +123,7 @@ def _as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _walk(folder: Path, depth: int, seen: set[Path]) -> Iterator[LoggedRun]:
-    if depth < 0 or folder.resolve() in seen:
-        return
-    seen.add(folder.resolve())
-    monitors = _monitors(folder)
-    if RunFolder(folder).exists():
-        yield own_run(folder)
-        return
-    if monitors or RunFolder(folder).evaluations.is_file():
-        yield _describe(folder, monitors)
-    for child in sorted(folder.glob("[!.]*/"), key=_in_counting_order):
-        yield from _walk(child, depth - 1, seen)
-
-
-def _in_counting_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(12), path.name)
-
-
-def _monitors(folder: Path) -> tuple[Path, ...]:
-    files = (path for path in folder.glob("[!.]*") if path.name.lower().endswith("monitor.csv"))
-    return tuple(sorted(filter(Path.is_file, files), key=_in_counting_order))
-
-
-def _describe(folder: Path, monitors: tuple[Path, ...]) -> LoggedRun:
-    if RunFolder(folder).exists():
-        return replace(own_run(folder), monitors=monitors)
-    above = folder.resolve().parent.name
-    named = re.fullmatch(r"(.+)_\d+(_[0-9a-f-]{36})?", folder.resolve().name)
-    env = named[1] if named and is_algorithm_folder(above) else _env_in_header(monitors)
-    bare = LoggedRun(folder, str(folder), "SB3", above or "run", env, monitors)
-    config_file = next(folder.glob("*/config.yml"), None)
-    return bare if config_file is None else _with_rl_zoo_settings(bare, config_file)
-
-
-def _with_rl_zoo_settings(run: LoggedRun, config_file: Path) -> LoggedRun:
+def with_rl_zoo_settings(run: LoggedRun, config_file: Path) -> LoggedRun:
     args_file = config_file.with_name("args.yml")
     config = read_settings(str(config_file))
     args = read_settings(str(args_file) if args_file.is_file() else None)
@@ -188,13 +159,3 @@ def _frames_per_step(wrappers: Mapping[str, Any]) -> int:
         skip = wrappers[name].get(_FRAME_SKIPS[name], 4) if isinstance(wrappers[name], dict) else 4
         frames *= skip if isinstance(skip, int) and skip > 0 else 1
     return frames
-
-
-def _env_in_header(monitors: tuple[Path, ...]) -> str:
-    for path in monitors[:1]:
-        with path.open("rb") as file:
-            start = file.read(1000)
-        text = start.decode(json.detect_encoding(start), errors="replace")
-        if (found := re.search(r"env_id\W+([\w./:-]+)", text)) and found[1] not in ("None", "null"):
-            return found[1]
-    return "unnamed env"

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import zipfile
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from zoo.agent.run_folder import MetricRow, RunFolder
 from zoo.errors import BadInput
-from zoo.results.keys import EVALUATION_KEYS, METRIC_KEYS, MONITOR_KEYS, common_name
+from zoo.results.keys import (
+    EVALUATION_KEYS,
+    EVALUATION_METRIC_KEYS,
+    METRIC_KEYS,
+    MONITOR_KEYS,
+    common_name,
+)
 from zoo.results.monitor import read_monitor
 from zoo.results.runs import LoggedRun
+from zoo.results.scalars import logged_points
 
 MAX_EVALUATION_BYTES = 256 * 2**20
 
@@ -84,9 +88,19 @@ def training_series(run: LoggedRun, key: str, x_axis: str) -> Series:
 
 def evaluation_series(run: LoggedRun, key: str) -> Series:
     """The mean over the episodes of each evaluation."""
-    path, name = RunFolder(run.folder).evaluations, EVALUATION_KEYS.get(key, key)
-    if not path.is_file():
-        raise NotLogged("it has no evaluations.npz, which training writes every --eval-freq steps")
+    if run.evaluations:
+        steps, values = read_evaluations(run.evaluations[0], key)
+        return Series(run, steps, steps, values.mean(1))
+    if run.progress or run.events:
+        points, _ = logged_points(run, EVALUATION_METRIC_KEYS.get(key, f"eval/{key}"))
+        if len(points):
+            return Series(run, points[:, 0], points[:, 0], points[:, 2])
+    raise NotLogged("it has no evaluations.npz, which training writes every --eval-freq steps")
+
+
+def read_evaluations(path: Path, key: str) -> tuple[np.ndarray, np.ndarray]:
+    """The steps in rising order, and `values[evaluation, episode]`."""
+    name = EVALUATION_KEYS.get(key, key)
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_EVALUATION_BYTES:
@@ -101,7 +115,7 @@ def evaluation_series(run: LoggedRun, key: str) -> Series:
     except _DAMAGE as error:
         raise BadInput(f"Cannot read {path}: {error}. Restore it, or move it away.") from None
     order = np.argsort(steps, kind="stable")
-    return Series(run, steps[order], steps[order], values.reshape(len(steps), -1).mean(1)[order])
+    return steps[order], values.reshape(len(steps), -1)[order]
 
 
 _DAMAGE = (
@@ -111,24 +125,16 @@ _DAMAGE = (
 
 
 def _from_metrics(run: LoggedRun, key: str, x_axis: str) -> Series:
-    rows, name = _metric_rows(RunFolder(run.folder).metrics), METRIC_KEYS.get(key, key)
-    points = [(row.step, row.time, row.values[name]) for row in rows if name in row.values]
-    if not points:
-        keys = {logged for row in rows for logged in row.values}
+    points, keys = logged_points(run, METRIC_KEYS.get(key, key))
+    if not len(points):
         keys |= {"reward", "length"} if run.monitors else set()
+        if keys and key in METRIC_KEYS and run.origin != "sb3-zoo" and not run.monitors:
+            needs = "info['is_success']" if key == "success" else "a Monitor wrapper"
+            raise NotLogged(f"it did not log {METRIC_KEYS[key]}, which needs {needs}", keys)
         raise NotLogged(f"it did not log {key}" if keys else "it has no monitor files", keys)
     if x_axis == "episodes":
         raise NotLogged(f"it logged {key} by steps and time, and not by episodes")
-    steps, times, values = np.array(points, float).T
-    seconds = np.maximum.accumulate(times - min(row.time for row in rows))
-    return Series(run, steps, seconds if x_axis == "time" else steps, values)
-
-
-def _metric_rows(path: Path) -> list[MetricRow]:
-    decoder, rows = msgspec.json.Decoder(MetricRow), []
-    if path.is_file():
-        with path.open("rb") as file:
-            for line in file:
-                with suppress(msgspec.DecodeError):  # a kill may have cut it
-                    rows.append(decoder.decode(line))
-    return rows
+    steps, seconds, values = points.T
+    if x_axis == "time" and np.isnan(seconds).any():
+        raise NotLogged("it did not log the time")
+    return Series(run, steps, np.maximum.accumulate(seconds) if x_axis == "time" else steps, values)
