@@ -1,5 +1,11 @@
 """Env wrappers for configs. RL Zoo's `rl_zoo3.wrappers.*` names lead here."""
 
+from zoo.engine.envs.space_wrappers import (
+    BoxActions,
+    DiscreteActions,
+    FlatDictObservation,
+    MultiDiscreteActions,
+)
 from zoo.engine.wrappers import (
     ActionNoiseWrapper,
     ActionSmoothingWrapper,
@@ -17,11 +23,15 @@ from zoo.engine.wrappers import (
 __all__ = [
     "ActionNoiseWrapper",
     "ActionSmoothingWrapper",
+    "BoxActions",
     "DelayedRewardWrapper",
+    "DiscreteActions",
+    "FlatDictObservation",
     "FrameSkip",
     "HistoryWrapper",
     "HistoryWrapperObsDict",
     "MaskVelocityWrapper",
+    "MultiDiscreteActions",
     "OldMissionCodes",
     "PadObservation",
     "ResizeObservation",

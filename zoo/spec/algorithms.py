@@ -44,6 +44,8 @@ class Algorithm:
     """The constructor's arguments besides learning_rate and policy_kwargs, separated by spaces."""
     policies: tuple[str, ...] = _POLICIES
     """The first is the default."""
+    actions: tuple[str, ...] = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
+    """The kinds of Gymnasium space that it can act in."""
     catalogue: str = ""
     """The stem of its catalogue and preset files. Defaults to `name`."""
     search_space: str = ""
@@ -96,6 +98,7 @@ _RECORDS = (
         name="ars",
         title="ARS",
         dotted_name="sb3_contrib.ARS",
+        actions=("Box", "Discrete"),
         own_arguments="n_delta n_top delta_std zero_policy alive_bonus_offset n_eval_episodes "
         "stats_window_size",
         policies=("MlpPolicy", "LinearPolicy"),
@@ -107,6 +110,7 @@ _RECORDS = (
         name="crossq",
         title="CrossQ",
         dotted_name="sb3_contrib.CrossQ",
+        actions=("Box",),
         own_arguments=f"{_SOFT} policy_delay",
         policies=("MlpPolicy",),
         log_interval=4,
@@ -116,6 +120,7 @@ _RECORDS = (
         name="ddpg",
         title="DDPG",
         dotted_name="stable_baselines3.DDPG",
+        actions=("Box",),
         own_arguments=f"{_CONTINUOUS} tau",
         fast_class="zoo.engine.fast.td3.FastDDPG",
         log_interval=4,
@@ -126,6 +131,7 @@ _RECORDS = (
         name="dqn",
         title="DQN",
         dotted_name="stable_baselines3.DQN",
+        actions=("Discrete",),
         own_arguments=_DQN,
         fast_class="zoo.engine.fast.dqn.FastDQN",
         log_interval=4,
@@ -151,6 +157,7 @@ _RECORDS = (
         name="qrdqn",
         title="QR-DQN",
         dotted_name="sb3_contrib.QRDQN",
+        actions=("Discrete",),
         own_arguments=_DQN,
         log_interval=4,
         zip_attributes="exploration_fraction n_quantiles",
@@ -159,6 +166,7 @@ _RECORDS = (
         name="sac",
         title="SAC",
         dotted_name="stable_baselines3.SAC",
+        actions=("Box",),
         own_arguments=_SAC,
         fast_class="zoo.engine.fast.sac.FastSAC",
         log_interval=4,
@@ -168,6 +176,7 @@ _RECORDS = (
         name="td3",
         title="TD3",
         dotted_name="stable_baselines3.TD3",
+        actions=("Box",),
         own_arguments=f"{_CONTINUOUS} tau policy_delay target_policy_noise target_noise_clip "
         "stats_window_size",
         fast_class="zoo.engine.fast.td3.FastTD3",
@@ -178,6 +187,7 @@ _RECORDS = (
         name="tqc",
         title="TQC",
         dotted_name="sb3_contrib.TQC",
+        actions=("Box",),
         own_arguments=f"{_SAC} top_quantiles_to_drop_per_net",
         fast_class="zoo.engine.fast.tqc.FastTQC",
         log_interval=4,

@@ -40,6 +40,8 @@ class Family:
         ("sb3_contrib.common.wrappers.TimeFeatureWrapper",),
     )
     """The wrapper stacks to try for an imported agent that does not name its own."""
+    wrapper_for_spaces: str | None = None
+    """The usual fix, if SB3 cannot read its observations as they are."""
     resume_class: str = f"{_RESUME}.Family"
     """Makes an episode replayable from its start and its actions."""
     resume_modules: tuple[str, ...] = ()
@@ -125,6 +127,7 @@ FAMILIES = (
         "MiniGrid-DoorKey-5x5-v0",
         r"MiniGrid-|BabyAI-",
         stochastic=True,
+        wrapper_for_spaces="minigrid.wrappers.FlatObsWrapper",
         usual_wrappers=(
             ("minigrid.wrappers.FlatObsWrapper",),
             ("minigrid.wrappers.ImgObsWrapper",),

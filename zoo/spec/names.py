@@ -44,7 +44,8 @@ _KNOWN = {
     "RGBImgObsWrapper RGBImgPartialObsWrapper",
     "zoo.wrappers": "ActionNoiseWrapper ActionSmoothingWrapper DelayedRewardWrapper FrameSkip "
     "HistoryWrapper HistoryWrapperObsDict MaskVelocityWrapper OldMissionCodes PadObservation "
-    "ResizeObservation TruncatedOnSuccessWrapper",
+    "ResizeObservation TruncatedOnSuccessWrapper BoxActions DiscreteActions MultiDiscreteActions "
+    "FlatDictObservation",
     "zoo.callbacks": "RawStatisticsCallback",
 }
 KNOWN_NAMES = frozenset(f"{module}.{c}" for module, names in _KNOWN.items() for c in names.split())
@@ -62,6 +63,7 @@ _PREFIXES = (
     (r"(th\.)?optim\.", "torch.optim."),
     (r"gym\.wrappers\.", "gymnasium.wrappers."),
     (r"(rl_zoo3|utils)\.(?=wrappers\.|callbacks\.)", "zoo."),
+    (r"zoo\.engine\.envs\.space_wrappers\.", "zoo.wrappers."),
     (r"zoo\.engine\.(?=wrappers\.|callbacks\.)", "zoo."),
 )
 _UNSUPPORTED = {

@@ -71,4 +71,6 @@ class RunSpec(msgspec.Struct, frozen=True, kw_only=True):
     device: str = "auto"
     allow_nondeterministic: bool | msgspec.UnsetType = msgspec.UNSET
     """True or unset. Unset is falsy and is not stored, so other specs keep their hashes."""
+    fit_actions: bool | msgspec.UnsetType = msgspec.UNSET
+    """Set where actions are clipped and cast to their space, which SB3's would just miss."""
     reporting: Reporting = Reporting()

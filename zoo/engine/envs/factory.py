@@ -24,6 +24,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
 from zoo.engine.building import as_bad_input, build, resolve_values
 from zoo.engine.envs import vector_envs
 from zoo.engine.envs.registry import register
+from zoo.engine.envs.space_check import UnsupportedSpace, check_trainable, fits_in_arrays
 from zoo.engine.envs.workers import subprocess_envs
 from zoo.engine.fast.envs import LeanDummyVecEnv, LeanVecNormalize
 from zoo.engine.resume.simulators import StateAccess, restorable
@@ -95,6 +96,9 @@ def new_envs(spec: RunSpec) -> VecEnv:
         try:
             return _in_this_process(spec)
         except Exception as error:
+            # Workers can hold any observation, which a vec wrapper may then convert.
+            if isinstance(error, UnsupportedSpace) and not split_at_agent(spec.vec_env_wrappers)[0]:
+                raise
             # Some simulators allow one instance in a process. Other errors recur in a worker.
             workers_can_find_it = spec.gym_packages or ":" in spec.env
             if spec.env not in _created_in_this_process or not workers_can_find_it:
@@ -122,6 +126,8 @@ def _in_this_process(spec: RunSpec) -> VecEnv:
         def make(rank: int) -> Env:
             env = _make_seeded(spec, rank)
             on_failure.callback(env.close)
+            if not fits_in_arrays(env.observation_space):
+                check_trainable(spec, env.observation_space, env.action_space)
             return env
 
         venv = LeanDummyVecEnv([functools.partial(make, rank) for rank in range(spec.n_envs)])

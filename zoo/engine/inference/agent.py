@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.agent.manifest import POLICY, STATISTICS, tensor_digest
 from zoo.engine.envs import factory
+from zoo.engine.envs.fitted_actions import fitted
 from zoo.engine.envs.registry import family_of_env
 from zoo.engine.inference.preprocessing import Batch, Preprocessing
 from zoo.engine.spaces import Space, layout
@@ -77,6 +78,8 @@ class Agent:
         stacks, hidden = state or ((), None)
         inputs, stacks = self.preprocessing(batch, stacks, starts)
         actions, hidden = self.model.predict(inputs, hidden, starts, deterministic)
+        if self.spec.fit_actions:
+            actions = fitted(actions, self.action_space)
         return actions, Memory(stacks, hidden) if stacks or hidden is not None else None
 
     def resample_noise(self, n_envs: int = 1) -> None:

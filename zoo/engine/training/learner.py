@@ -16,7 +16,9 @@ from zoo.agent.gate import CheckedAgent
 from zoo.engine import devices
 from zoo.engine.building import as_bad_input, build
 from zoo.engine.envs.factory import open_envs, wrap
+from zoo.engine.envs.fitted_actions import FittedActions, needs_fitting
 from zoo.engine.envs.registry import register
+from zoo.engine.envs.space_check import check_trainable, illegal_actions_notice
 from zoo.engine.envs.vector_envs import is_vector
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.evaluate import evaluation_envs
@@ -25,7 +27,6 @@ from zoo.engine.inference.preprocessing import needs_transposing
 from zoo.engine.models import build_model, choose_engine
 from zoo.engine.resume.buffers import restore_replay_buffer
 from zoo.engine.resume.snapshots import read_tree
-from zoo.engine.spaces import describe
 from zoo.engine.training.memory import check_replay_buffer_fits
 from zoo.engine.training.recorder import Recorder
 from zoo.engine.training.run_files import Logs
@@ -50,7 +51,8 @@ class Learner:
 
 
 @contextmanager
-def build_learner(spec: RunSpec) -> Iterator[Learner]:
+def build_learner(spec: RunSpec, *, is_new: bool = True) -> Iterator[Learner]:
+    """A spec that is not new is a stored one, and runs as it always has."""
     device = devices.resolve_device(spec.device)
     spec = msgspec.structs.replace(spec, device=device)
     logs, recorders = Logs(), []
@@ -65,7 +67,11 @@ def build_learner(spec: RunSpec) -> Iterator[Learner]:
             devices.repeatable_arithmetic(spec.numerics, spec.threads, device, strict=strict)
         )
         raw = stack.enter_context(open_envs(spec, record))
-        describe(raw.observation_space), describe(raw.action_space)
+        if is_new:
+            spec = checked_for_spaces(spec, raw)
+        elif notice := illegal_actions_notice(raw.action_space):
+            log.warning("%s", notice)
+        raw = FittedActions(raw) if spec.fit_actions else raw
         if raw.num_envs != spec.n_envs:
             log.info("%s is a vector of %s envs, so that is n_envs.", spec.env, raw.num_envs)
         spec, venv = wrap_for_policy(_with_n_envs_of(raw, spec), raw)
@@ -88,6 +94,13 @@ def start_from(learner: Learner, parent: CheckedAgent) -> None:
         log.info("Starting with the replay buffer in %s.", replay_buffer)
         tree = read_tree(Path(replay_buffer))
         restore_replay_buffer(vars(model)["replay_buffer"], tree, close_open_episode=True)
+
+
+def checked_for_spaces(spec: RunSpec, raw: VecEnv) -> RunSpec:
+    check_trainable(spec, raw.observation_space, raw.action_space)
+    return msgspec.structs.replace(
+        spec, fit_actions=needs_fitting(raw.action_space) or msgspec.UNSET
+    )
 
 
 def _with_n_envs_of(venv: VecEnv, spec: RunSpec) -> RunSpec:

@@ -11,8 +11,9 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.engine.devices import resolve_device
 from zoo.engine.envs.factory import new_envs, wrap
+from zoo.engine.envs.fitted_actions import FittedActions
 from zoo.engine.models import build_model
-from zoo.engine.training.learner import build_callback, wrap_for_policy
+from zoo.engine.training.learner import build_callback, checked_for_spaces, wrap_for_policy
 from zoo.engine.training.memory import check_replay_buffer_fits
 from zoo.spec.components import split_at_agent
 from zoo.spec.run_spec import RunSpec
@@ -33,6 +34,8 @@ def ready_model(spec: RunSpec) -> ReadyModel:
     spec = msgspec.structs.replace(spec, device=device, n_envs=base.num_envs)
     try:
         raw = wrap(base, split_at_agent(spec.vec_env_wrappers)[0])
+        spec = checked_for_spaces(spec, raw)
+        raw = FittedActions(raw) if spec.fit_actions else raw
         # What the user saves must open where only SB3 is installed.
         spec, venv = wrap_for_policy(spec, raw, lean=False)
         check_replay_buffer_fits(spec, venv)

@@ -76,6 +76,7 @@ def play_rendered(
     import_libraries()
 
     from zoo.engine.devices import repeatable_arithmetic
+    from zoo.engine.envs.space_check import illegal_actions_notice
     from zoo.engine.inference import evaluate
     from zoo.engine.inference.loading import load_agent
 
@@ -110,9 +111,12 @@ def play_rendered(
             )
 
     with repeatable_arithmetic(job.numerics, job.threads or saved.threads, job.device):
+        # On the engine that trained it, an agent gets the very scores that its run logged.
+        agent = load_agent(checked, job.device, "auto" if saved.engine == "fast" else "sb3")
+        if notice := illegal_actions_notice(agent.action_space):
+            log.warning("%s", notice)
         episodes = evaluate.play(
-            # On the engine that trained it, an agent gets the very scores that its run logged.
-            load_agent(checked, job.device, "auto" if saved.engine == "fast" else "sb3"),
+            agent,
             spec,
             episodes=job.episodes,
             steps=job.steps or math.inf,

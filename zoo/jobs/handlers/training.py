@@ -209,7 +209,7 @@ def _learner(
     from zoo.engine.envs.registry import register
     from zoo.engine.training.learner import build_learner, start_from
 
-    with build_learner(spec) as learner:
+    with build_learner(spec, is_new=isinstance(job, TrainJob)) as learner:
         if parent:
             start_from(learner, parent)
         family = register(spec.env, spec.gym_packages)
