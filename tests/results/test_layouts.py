@@ -76,6 +76,7 @@ def expand(pattern):
         ),
         ("ppo/{20240102-1000,20240103-1130}/monitor.csv", {"20240102-1000": 1, "20240103-1130": 1}),
         ("tb/{PPO_1,PPO_3,DQN_1}/events", {"DQN": 1, "PPO": 2}),
+        ("s3/seed1/{20240102,20240103}/monitor.csv", {"20240102": 1, "20240103": 1}),
         ("tb/wide_{1,2}/events", {"wide": 2}),
         ("tb/batch_{64,128}/events", {"batch_64": 1, "batch_128": 1}),
         ("logs/ppo_{64,128}/monitor.csv", {"ppo_64": 1, "ppo_128": 1}),
@@ -180,6 +181,17 @@ def test_numbered_runs_with_other_logged_settings_are_other_methods():
     for number, rate in enumerate((0.001, 0.001, 0.01), 1):
         write(f"tb/PPO_{number}/events", learning_rate=rate)
     assert counts() == {"PPO learning_rate=0.001": 2, "PPO learning_rate=0.01": 1}
+
+
+def test_the_logs_of_one_continued_run_are_not_seeds():
+    for part in range(20):
+        Path(f"run_{part}").mkdir()
+        rows = "".join(f"{step},{step}\n" for step in range(30 * part + 10, 30 * part + 31, 10))
+        Path(f"run_{part}/progress.csv").write_text(
+            f"time/total_timesteps,rollout/ep_rew_mean\n{rows}"
+        )
+    (series,) = compare(groups(), "training").groups[0].series
+    assert series.x.tolist() == series.y.tolist() == list(range(10, 601, 10))
 
 
 def test_the_user_can_group_otherwise():

@@ -118,6 +118,7 @@ def compare(
             except NotLogged as missing:
                 left_out[str(missing)].append(run.name)
                 logged_keys |= missing.keys
+        found = _with_continuations_joined(found)
         measured.append(Seeds(group.env, group.method, _without_repeats(found, left_out)))
     reasons = [f"{_first_names(names)}: {reason}." for reason, names in left_out.items()]
     everything = [series for seeds in measured for series in seeds.series]
@@ -158,6 +159,21 @@ def _within(series: Series, least: int, most: float) -> Series:
     if finite.steps[0] > most:
         raise NotLogged("its first value comes after --max-timesteps")
     return finite.where(finite.steps <= most)
+
+
+def _with_continuations_joined(found: list[Series]) -> list[Series]:
+    """`learn(reset_num_timesteps=False)` under a new log name goes on with the same run."""
+    joined: list[Series] = []
+    for series in sorted(found, key=lambda series: series.steps[0]):
+        index = next((i for i, earlier in enumerate(joined) if series.continues(earlier)), None)
+        if index is None:
+            joined.append(series)
+        else:
+            log.info(
+                "%s continues %s, so they are one run.", series.run.name, joined[index].run.name
+            )
+            joined[index] = joined[index].followed_by(series)
+    return joined if len(joined) < len(found) else found
 
 
 def _without_repeats(found: list[Series], left_out: dict[str, list[str]]) -> tuple[Series, ...]:

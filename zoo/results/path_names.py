@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from zoo.agent.foreign.file_names import algorithm_names, env_in_name
@@ -22,13 +22,13 @@ GENERIC_WORDS = EVALUATION_WORDS | {
     *("train", "training", "data", "tmp", "best", "model", "models", "callback", "experiments"),
 }
 SEED = re.compile(
-    r"(?:(?<![A-Za-z])(?i:(?P<seed>seeds?[_= /-]?|s)|(?:run|rep|repeat|repetition)[_= -]?)"
+    r"(?:(?<![A-Za-z])(?i:(?P<seed>seeds?[_= /-]?|(?<=[_-])s)|(?:run|rep|repeat|repetition)[_= -]?)"
     r"|(?P<camel_case>Seed_?))(?P<number>\d+)(?!\.?\d)"
 )
 
 _ANY = "\0"  # stands for a seed or a counter, and cannot occur in a path
 _TIMESTAMP = re.compile(r"20\d\d[-_]?\d\d[-_]?\d\d([-_T ]\d\d([-_:.]?\d\d){1,2})?|1\d{9}(\.\d+)?")
-_COUNTER = re.compile(r"(?:(?P<prefix>.*)[_ -])?(?P<number>\d{1,9})|(?P<letter>[a-z])")
+_COUNTER = re.compile(r"(?:(?P<prefix>.*)[_ -])?(?P<number>\d{1,4})|(?P<letter>[a-z])")
 _FAVOURITE_SEEDS = {42, 123, 1234}
 _SMALL_COUNTER = 16
 
@@ -43,7 +43,7 @@ def words_in(text: str) -> list[str]:
 def name_methods(runs_and_paths: list[tuple[LoggedRun, str]]) -> list[LoggedRun]:
     """The runs with their `name`, `algo`, `seed` and `method`."""
     runs = [_described(run, path) for run, path in runs_and_paths]
-    patterns = _with_counters([_with_seeds(path) for _, path in runs_and_paths], runs)
+    patterns = _with_counters(_with_seeds([path for _, path in runs_and_paths]), runs)
     for label in {run.label for run in runs}:
         labelled = [index for index, run in enumerate(runs) if run.label == label]
         names = _names({(runs[index].env, patterns[index]) for index in labelled})
@@ -71,11 +71,14 @@ def _described(run: LoggedRun, path: str) -> LoggedRun:
     )
 
 
-def _with_seeds(path: str) -> Pattern:
-    pattern, seeds = SEED.subn(_ANY, path)
-    if seeds:  # without a seed, runs of different times may well have different settings
-        pattern = _TIMESTAMP.sub(_ANY, pattern)
-    return tuple(filter(None, pattern.split("/")))
+def _with_seeds(paths: list[str]) -> list[Pattern]:
+    """Marks seeds, and the start times of runs that each have a seed of their own."""
+    marked = [SEED.sub(_ANY, path) for path in paths]
+    timeless = [_TIMESTAMP.sub(_ANY, path) for path in marked]
+    seeds = [(text, *SEED.findall(path)) for text, path in zip(timeless, paths, strict=True)]
+    repeated = {text for (text, *_), count in Counter(seeds).items() if count > 1}
+    chosen = (a if b in repeated else b for a, b in zip(marked, timeless, strict=True))
+    return [tuple(filter(None, path.split("/"))) for path in chosen]
 
 
 def _with_counters(patterns: list[Pattern], runs: list[LoggedRun]) -> list[Pattern]:

@@ -45,6 +45,19 @@ class Series:
             return self
         return replace(self, steps=self.steps[kept], x=self.x[kept], y=self.y[kept])
 
+    def continues(self, earlier: Series) -> bool:
+        """Whether this bare log starts where `earlier` ends, and too late to be a new run's."""
+        if self.run.origin != "SB3" or self.run.seed != earlier.run.seed or len(self.steps) < 2:
+            return False
+        start, longest_gap = self.steps[0], 2 * np.diff(self.steps).max()
+        return bool(0 < start - earlier.steps[-1] <= longest_gap < start) and not self.by_episode
+
+    def followed_by(self, later: Series) -> Series:
+        restarts = later.x[0] <= self.x[-1]  # each log's clock starts at zero
+        x = np.append(self.x, later.x + restarts * self.x[-1])
+        steps, y = np.append(self.steps, later.steps), np.append(self.y, later.y)
+        return replace(self, steps=steps, x=x, y=y)
+
     def smoothed(self, window: int) -> Series:
         """Each episode becomes the mean of the last `window`, or of all so far."""
         sums = np.concatenate([[0], np.cumsum(self.y)])
