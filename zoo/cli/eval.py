@@ -27,4 +27,5 @@ def summary(score: Score) -> Output:
         f"episodes of {score.env}, mean length {sum(score.lengths) / score.episodes:.1f}"
     )
     success = "" if score.success_rate is None else f", success rate {score.success_rate:.0%}"
-    return Output(score, f"{text}{success}.{video}")
+    capped = f" ({score.capped_episodes} cut short)" if score.capped_episodes else ""
+    return Output(score, f"{text}{capped}{success}.{video}")

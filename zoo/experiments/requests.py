@@ -36,7 +36,8 @@ def train_request(
     parent, inherited = _parent(workspace, algo, env, run)
     values = {name: getattr(run, name) for name in declared(RunOptions)}
     values |= {"tensorboard_log": run.tensorboard_log and absolute(run.tensorboard_log)}
-    reporting = {name: to_plain(values[name], (name,)) for name in Reporting.__struct_fields__}
+    watched = values.keys() & Reporting.__struct_fields__
+    reporting = {name: to_plain(values[name], (name,)) for name in watched}
     further = (values.keys() & RunSpec.__struct_fields__) - set(TrainRequest.__struct_fields__)
     changed = [
         name for name in sorted(further) if values[name] != declared(RunOptions)[name].default

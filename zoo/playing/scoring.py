@@ -38,6 +38,8 @@ class Score(msgspec.Struct, frozen=True, kw_only=True):
     env: str
     agent: Path
     digest: str
+    capped_episodes: int = 0
+    """How many were cut, because the env has no time limit and did not end them."""
     video: Path | None = None
     """The video that `enjoy` wrote because there was no display."""
 
@@ -69,6 +71,7 @@ class Playback:
             env=played.env,
             agent=self.agent.folder,
             digest=self.agent.manifest.digest,
+            capped_episodes=sum(episode.capped for episode in played.episodes),
             video=video,
         )
 

@@ -21,8 +21,9 @@ from zoo.spec.names import (
     VEC_TRANSPOSE_IMAGE,
     canonical_name,
 )
-from zoo.spec.plain import OBJECT
+from zoo.spec.plain import OBJECT, to_plain
 from zoo.spec.run_spec import Component
+from zoo.spec.values import parse_value
 
 _NORMALIZE_KEYS = (
     *("norm_obs", "norm_reward", "clip_obs", "clip_reward", "gamma", "epsilon", "norm_obs_keys"),
@@ -67,7 +68,12 @@ def vec_env_wrappers(
 def monitor_kwargs(value: Any) -> dict[str, Any]:
     kwargs = _check_keys(mapping(value, "monitor_kwargs"), _MONITOR_KEYS, "monitor_kwargs")
     for key in kwargs.keys() & {"info_keywords", "reset_keywords"}:
-        names = [kwargs[key]] if isinstance(kwargs[key], str) else as_list(kwargs[key])
+        names = kwargs[key]
+        if isinstance(names, str) and names.lstrip().startswith(tuple("([{")):
+            names = to_plain(parse_value(names, key), (key,))
+        names = [names] if isinstance(names, str) else as_list(names)
+        if isinstance(names, dict) and not any(names.values()):  # YAML's {a, b}
+            names = sorted(names)
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
             raise BadInput(f"monitor_kwargs.{key} takes a list of names, and not {names!r}.")
         kwargs[key] = names

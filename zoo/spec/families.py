@@ -33,6 +33,8 @@ class Family:
     stochastic: bool = False
     """Whether agents are scored on sampled actions: greedy ones get stuck in loops here."""
     reports_success: bool = False
+    ends_episodes: bool = False
+    """Whether its envs limit their episodes themselves, without Gymnasium's TimeLimit."""
     needs_opengl: bool = False
     """Whether rendering needs an OpenGL context."""
     registered_by_rl_zoo: bool = True
@@ -97,6 +99,7 @@ FAMILIES = (
         "PongNoFrameskip-v4",
         rf"ALE/|\w+NoFrameskip-v|({_ATARI_GAMES})-v[04]$",
         catalogue_key="atari",
+        ends_episodes=True,
         stochastic=True,
         resume_class=f"{_RESUME}.Atari",
     ),
@@ -127,6 +130,7 @@ FAMILIES = (
         "MiniGrid-DoorKey-5x5-v0",
         r"MiniGrid-|BabyAI-",
         stochastic=True,
+        ends_episodes=True,
         wrapper_for_spaces="minigrid.wrappers.FlatObsWrapper",
         usual_wrappers=(
             ("minigrid.wrappers.FlatObsWrapper",),
@@ -141,6 +145,7 @@ FAMILIES = (
         "parking",
         "parking-v0",
         r"parking-",
+        ends_episodes=True,
         reports_success=True,
     ),
 )

@@ -12,6 +12,7 @@ from zoo.spec.yaml_files import MAX_DEPTH
 
 OBJECT = "$object"
 _TUPLE, _FLOAT, _ITEMS = "$tuple", "$float", "$items"
+_SETS_OF_NAMES = ("info_keywords", "reset_keywords")  # a set's order would differ between runs
 
 Location = tuple[str | int, ...]
 Namer = Callable[[Any, Location], str]
@@ -40,6 +41,8 @@ def to_plain(value: Any, where: Location = (), name: Namer = importable_name) ->
             return value
         case os.PathLike():
             return os.fspath(value)
+        case set() | frozenset() if where and where[-1] in _SETS_OF_NAMES:
+            return to_plain(sorted(value, key=str), where, name)
         case list() | tuple():
             items = [to_plain(item, (*where, index), name) for index, item in enumerate(value)]
             return items if isinstance(value, list) else {_TUPLE: items}

@@ -35,6 +35,8 @@ class Reporting(msgspec.Struct, frozen=True, kw_only=True):
     eval_episodes: int = 5
     n_eval_envs: int = 1
     eval_env_kwargs: dict[str, Any] | None = None
+    episode_cap: int | msgspec.UnsetType = msgspec.UNSET
+    """The step at which scored episodes are cut. Set where the env has no time limit."""
     save_freq: int = -1
     save_replay_buffer: bool = False
     resume_interval: float | None = None

@@ -80,6 +80,8 @@ def _literal(node: ast.expr | None, depth: int) -> Any:
             return [inner(item) for item in node.elts]
         case ast.Tuple():
             return tuple(inner(item) for item in node.elts)
+        case ast.Set() if all(isinstance(inner(item), str) for item in node.elts):
+            return {inner(item) for item in node.elts}
         case ast.Dict():
             return {inner(k): inner(v) for k, v in zip(node.keys, node.values, strict=True)}
         case ast.Call(func=ast.Name(id="dict"), args=[]) if all(k.arg for k in node.keywords):

@@ -17,12 +17,12 @@ from typing import Any
 import gymnasium as gym
 from stable_baselines3.common.atari_wrappers import EpisodicLifeEnv
 from stable_baselines3.common.env_util import is_wrapped
-from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
 
 from zoo.engine.building import as_bad_input, build, resolve_values
 from zoo.engine.envs import vector_envs
+from zoo.engine.envs.monitor import EpisodeMonitor
 from zoo.engine.envs.registry import register
 from zoo.engine.envs.space_check import UnsupportedSpace, check_trainable, fits_in_arrays
 from zoo.engine.envs.workers import subprocess_envs
@@ -59,7 +59,7 @@ def make_env(spec: RunSpec) -> Env:
     keywords: Any = {
         k: tuple(v) if isinstance(v, list) else v for k, v in spec.monitor_kwargs.items()
     }
-    monitor: Monitor[Any, Any] = Monitor(restorable(env), **keywords)
+    monitor = EpisodeMonitor(restorable(env), **keywords)
     env = monitor
     for wrapper in spec.env_wrappers:
         env = build(wrapper, "env_wrapper", env)
@@ -159,14 +159,13 @@ def _close(venv: VecEnv) -> None:
 class _ReportsEarlyEnds(Wrapper):
     """Reports the episodes that a wrapper ends, which the Monitor below it never sees end."""
 
-    def __init__(self, env: Env, monitor: Monitor[Any, Any]) -> None:
+    def __init__(self, env: Env, monitor: EpisodeMonitor) -> None:
         super().__init__(env)
         self.monitor = monitor
 
     def step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = self.env.step(action)
         if (terminated or truncated) and "episode" not in info:
-            rewards = self.monitor.rewards
-            extras = {key: info.get(key) for key in self.monitor.info_keywords}
-            info["episode"] = {"r": round(sum(rewards), 6), "l": len(rewards), **extras}
+            extras = {key: info.get(key) for key in self.monitor.logged_keywords}
+            info["episode"] = self.monitor.episode_so_far() | extras
         return observation, reward, terminated, truncated, info

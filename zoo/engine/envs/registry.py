@@ -16,6 +16,8 @@ from zoo.spec.env_ids import why_gone
 from zoo.spec.families import FAMILIES, Family, family_of_id, family_of_module
 from zoo.spec.user_code import import_module
 
+_WITHOUT_VELOCITY = "zoo.engine.wrappers:without_velocity"
+
 
 def register(env: str, packages: Iterable[str]) -> Family | None:
     """Make sure that `gym.make(env)` can work, and return the env's family if it has one."""
@@ -49,6 +51,12 @@ def family_of_env(env: str) -> Family | None:
     return _family_of(gym.registry[env_id]) if env_id in gym.registry else family_of_id(env_id)
 
 
+def registered_time_limit(env: str) -> int | None:
+    found = gym.registry[env.rpartition(":")[2]]
+    base = found.kwargs["base"] if found.entry_point == _WITHOUT_VELOCITY else None
+    return gym.registry[base].max_episode_steps if base else found.max_episode_steps
+
+
 def is_registered_by(package: str, env: str) -> bool:
     """Whether `env` is registered once `package` is imported, and belongs to no known family."""
     import_module(package)
@@ -79,7 +87,7 @@ def _register_no_velocity_variants() -> None:
         if name not in gym.registry:
             gym.register(
                 name,
-                entry_point="zoo.engine.wrappers:without_velocity",
+                entry_point=_WITHOUT_VELOCITY,
                 kwargs={"base": base},
                 order_enforce=False,
                 disable_env_checker=True,

@@ -25,6 +25,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from zoo.engine.building import as_bad_input, resolve_values
 from zoo.engine.envs.gymnasium_vectors import ONLY_RESETS, FromGymnasium
+from zoo.engine.envs.monitor import EpisodeMonitor, missing_keyword
 from zoo.errors import BadInput
 from zoo.spec.run_spec import RunSpec
 from zoo.spec.user_code import import_module
@@ -114,7 +115,7 @@ class _Monitored(VecEnvWrapper):
 
     def __init__(self, venv: VecEnv, info_keywords: list[str]) -> None:
         super().__init__(venv)
-        self._keywords = info_keywords
+        self._keywords, self._has_warned = info_keywords, False
         self._has_monitor = is_vecenv_wrapped(venv, VecMonitor)
         with suppress(AttributeError, NotImplementedError, TypeError):  # few implement it
             self._has_monitor |= any(venv.env_is_wrapped(Monitor))
@@ -130,15 +131,23 @@ class _Monitored(VecEnvWrapper):
         dones, infos = np.array(dones, bool), [dict(info) for info in infos]
         self._returns += rewards
         self._lengths += 1
-        for index in dones.nonzero()[0]:
+        for index in dones.nonzero()[0].tolist():
             info = infos[index]
             if "terminal_observation" in info:
                 info["terminal_observation"] = copy.deepcopy(info["terminal_observation"])
             if not self._has_monitor and ONLY_RESETS not in info:
-                totals = {
-                    "r": round(self._returns[index].item(), 6),
-                    "l": int(self._lengths[index]),
-                }
-                info["episode"] = totals | {key: info.get(key) for key in self._keywords}
+                if (problem := missing_keyword(self._keywords, info)) and not self._has_warned:
+                    log.warning("%s Its cells stay empty.", problem)
+                    self._has_warned = True
+                extras = {key: info.get(key) for key in self._keywords}
+                info["episode"] = self._so_far(index) | extras
         self._returns[dones], self._lengths[dones] = 0, 0
         return copy.deepcopy(observations), np.array(rewards, np.float32), dones, infos
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+        if method_name == EpisodeMonitor.episode_so_far.__name__:
+            return [self._so_far(index) for index in range(self.num_envs)]
+        return self.venv.env_method(method_name, *args, indices=indices, **kwargs)
+
+    def _so_far(self, index: int) -> dict[str, Any]:
+        return {"r": round(self._returns[index].item(), 6), "l": int(self._lengths[index])}

@@ -7,7 +7,9 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
+import msgspec
 import numpy as np
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecEnv
@@ -15,6 +17,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from zoo.engine.devices import generators_kept
 from zoo.engine.envs.factory import SEED_LIMIT, open_envs
 from zoo.engine.envs.registry import register
+from zoo.engine.envs.time_limits import episode_cap
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.loading import check_spaces
 from zoo.spec.families import samples_actions
@@ -27,6 +30,8 @@ class Episode:
     """As the env gave it: before any wrapper clips or scales it, and over all of Atari's lives."""
     length: int
     success: bool | None
+    cut_at: int | None = None
+    """The cap, if the episode had not ended by then."""
 
 
 @contextmanager
@@ -54,17 +59,22 @@ def play(
 ) -> list[Episode]:
     """Play in the envs of `spec` until `episodes` have ended or each env has made `steps`.
 
-    Episode i starts from the seed `spec.seed + i`, however many envs play at once.
+    Episode i starts from the seed `spec.seed + i`, however many envs play at once. Without
+    `steps`, an episode that the env does not end is cut at the spec's cap.
     """
     if deterministic is None:
         deterministic = not samples_actions(register(spec.env, spec.gym_packages))
     played: list[Episode] = []
+    # A round resets the envs that are still in an episode.
+    monitor = spec.monitor_kwargs | {"allow_early_resets": True}
+    spec = msgspec.structs.replace(spec, monitor_kwargs=monitor)
     with evaluation_envs(agent, spec) as venv:
         made = itertools.count()
+        cap = episode_cap(spec, venv) if steps == math.inf else math.inf
         while episodes is None or len(played) < episodes:
             wanted = spec.n_envs if episodes is None else min(spec.n_envs, episodes - len(played))
             ended: dict[int, Episode] = {}
-            round_ = _steps(agent, venv, spec.seed + len(played), deterministic, before_step)
+            round_ = _steps(agent, venv, spec.seed + len(played), deterministic, before_step, cap)
             while len(ended) < wanted and next(made) < steps:
                 ended = {i: episode for i, episode in next(round_).items() if i < wanted} | ended
             for _, episode in sorted(ended.items()):
@@ -82,6 +92,7 @@ def _steps(
     seed: int,
     deterministic: bool,
     before_step: Callable[[VecEnv], None] | None,
+    cap: float,
 ) -> Iterator[dict[int, Episode]]:
     """Reset every env, then yield the episodes that end at each step."""
     set_random_seed(seed % SEED_LIMIT)
@@ -90,17 +101,22 @@ def _steps(
         agent.resample_noise(venv.num_envs)
     venv.seed(seed)
     observations, memory, starts = venv.reset(), None, np.ones(venv.num_envs, bool)
-    while True:
+    for step in itertools.count(1):
         if before_step:
             before_step(venv)
         actions, memory = agent.act(observations, memory, starts, deterministic)
         observations, _, starts, infos = venv.step(actions)
-        yield {
-            index: Episode(
-                float(info["episode"]["r"]),
-                int(info["episode"]["l"]),
-                None if info.get("is_success") is None else bool(info["is_success"]),
-            )
+        ended = {
+            index: _episode(info["episode"], info)
             for index, info in enumerate(infos)
             if starts[index] and "episode" in info
         }
+        if step >= cap:
+            pairs = enumerate(zip(venv.env_method("episode_so_far"), infos, strict=True))
+            ended = {index: _episode(totals, info, step) for index, (totals, info) in pairs} | ended
+        yield ended
+
+
+def _episode(totals: dict[str, Any], info: dict[str, Any], cut_at: int | None = None) -> Episode:
+    success = None if info.get("is_success") is None else bool(info["is_success"])
+    return Episode(float(totals["r"]), int(totals["l"]), success, cut_at)

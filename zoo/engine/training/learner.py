@@ -19,6 +19,7 @@ from zoo.engine.envs.factory import open_envs, wrap
 from zoo.engine.envs.fitted_actions import FittedActions, needs_fitting
 from zoo.engine.envs.registry import register
 from zoo.engine.envs.space_check import check_trainable, illegal_actions_notice
+from zoo.engine.envs.time_limits import with_episode_cap, with_needed_time_limit
 from zoo.engine.envs.vector_envs import is_vector
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.evaluate import evaluation_envs
@@ -55,6 +56,10 @@ def build_learner(spec: RunSpec, *, is_new: bool = True) -> Iterator[Learner]:
     """A spec that is not new is a stored one, and runs as it always has."""
     device = devices.resolve_device(spec.device)
     spec = msgspec.structs.replace(spec, device=device)
+    if is_new:
+        spec, notice = with_needed_time_limit(spec)
+        if notice:
+            log.warning("%s", notice)
     logs, recorders = Logs(), []
 
     def record(venv: VecEnv) -> VecEnv:
@@ -68,7 +73,7 @@ def build_learner(spec: RunSpec, *, is_new: bool = True) -> Iterator[Learner]:
         )
         raw = stack.enter_context(open_envs(spec, record))
         if is_new:
-            spec = checked_for_spaces(spec, raw)
+            spec = with_episode_cap(checked_for_spaces(spec, raw), raw)
         elif notice := illegal_actions_notice(raw.action_space):
             log.warning("%s", notice)
         raw = FittedActions(raw) if spec.fit_actions else raw

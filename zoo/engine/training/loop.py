@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import logging
 import math
 import shlex
 import shutil
@@ -22,7 +23,8 @@ from zoo.agent.manifest import AgentKind, LoggedScore, Manifest
 from zoo.agent.progress import Progress
 from zoo.agent.run_folder import RunFolder
 from zoo.engine.compat.torch import is_invalid_distribution, nondeterministic_operation
-from zoo.engine.inference.evaluate import play
+from zoo.engine.envs.time_limits import EPISODE_CAP, cap_notice, learns_from_whole_episodes
+from zoo.engine.inference.evaluate import Episode, play
 from zoo.engine.inference.saving import save_agent
 from zoo.engine.resume import snapshots, training_state
 from zoo.engine.resume.buffers import capture_replay_buffer
@@ -37,6 +39,9 @@ from zoo.spec.evaluation import for_evaluation
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 _SECONDS_BETWEEN_STATUS_WRITES = 5.0
+_SECONDS_TO_FINISH_EVALUATING = 5.0
+
+log = logging.getLogger("zoo")
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,9 @@ class _Training(BaseCallback):
         self.save_every = self._round_to_n_envs(self.spec.reporting.save_freq)
         self.snapshot: Any = None
         self.next_report = self.next_status = 0.0
+        self.seconds_evaluated_since_signal = 0.0
+        self.has_cut_an_episode = False
+        self.waits_for_episodes = learns_from_whole_episodes(self.spec)
 
     def learn(self) -> Manifest:
         model, run = self.model, self.run
@@ -163,6 +171,8 @@ class _Training(BaseCallback):
             self._save_agent(self.run.checkpoints / str(step), "checkpoint")
         if step >= self.controls.until:
             raise _StepLimitReached
+        if self.waits_for_episodes and self.controls.stop.signal_number:
+            self._stop_if_episode_is_endless()
         if time.monotonic() >= self.next_report:
             self._report()
         return True
@@ -186,17 +196,49 @@ class _Training(BaseCallback):
             return
         saved = self.state.save(step)
         if number is not None:
-            raise Interrupted(
-                f"Stopped by {signal.Signals(number).name} at step {step}. "
-                f"`zoo resume {shlex.quote(str(self.run.path))}` continues from "
-                f"{'there' if saved else 'the previous saved state'}.",
-                128 + number,
-            )
+            raise self._interruption(number, saved=saved)
+
+    def _interruption(self, number: int, *, saved: bool, during: str = "") -> Interrupted:
+        return Interrupted(
+            f"Stopped by {signal.Signals(number).name} at step {self.model.num_timesteps}{during}. "
+            f"`zoo resume {shlex.quote(str(self.run.path))}` continues from "
+            f"{'there' if saved else 'the previous saved state'}.",
+            128 + number,
+        )
+
+    def _stop_if_episode_is_endless(self) -> None:
+        number = self.controls.stop.signal_number
+        if number and self.learner.recorder.steps_since_an_episode_ended > EPISODE_CAP:
+            raise self._interruption(number, saved=False, during=", in a very long episode")
+
+    def _play(self) -> list[Episode]:
+        """No state can be saved here, so a signal waits a few seconds for the episodes to end."""
+        reporting, last_step_at = self.spec.reporting, time.monotonic()
+
+        def before_step(_venv: object) -> None:
+            nonlocal last_step_at
+            now = time.monotonic()
+            if number := self.controls.stop.signal_number:
+                self.seconds_evaluated_since_signal += now - last_step_at
+                if self.seconds_evaluated_since_signal >= _SECONDS_TO_FINISH_EVALUATING:
+                    raise self._interruption(number, saved=False, during=", in an evaluation")
+            last_step_at = now
+
+        def on_episode(episode: Episode) -> None:
+            if episode.cut_at and not self.has_cut_an_episode:
+                log.warning("%s", cap_notice(self.spec.env, episode.cut_at))
+                self.has_cut_an_episode = True
+
+        return play(
+            self.learner.agent,
+            for_evaluation(self.spec, n_envs=reporting.n_eval_envs),
+            episodes=reporting.eval_episodes,
+            on_episode=on_episode,
+            before_step=before_step,
+        )
 
     def _evaluate(self) -> None:
-        reporting, step = self.spec.reporting, self.num_timesteps
-        eval_spec = for_evaluation(self.spec, n_envs=reporting.n_eval_envs)
-        episodes = play(self.learner.agent, eval_spec, episodes=reporting.eval_episodes)
+        step, episodes = self.num_timesteps, self._play()
         metrics = self.evaluations.add(step, episodes)
         self.evaluations.write(self.run.evaluations)
         for writer in self.logger.output_formats:

@@ -12,8 +12,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from zoo.agent.run_folder import TRAIL
 from zoo.agent.trail import ROW
+from zoo.engine.envs.monitor import MISSING_KEYWORD
 from zoo.engine.training.run_files import Logs, MonitorFiles
-from zoo.errors import RunFailed
+from zoo.errors import BadInput, RunFailed
 from zoo.spec.run_spec import RunSpec
 
 _STATE = ("steps", "env_hash", "weights_hash", "actions_hash")
@@ -34,12 +35,18 @@ class Recorder(VecEnvWrapper):
         self._monitor = MonitorFiles(logs, spec.env, spec.n_envs, keys)
         self._trail = logs.pending[TRAIL]
         self.steps = self.env_hash = self.weights_hash = self.actions_hash = 0
+        self._last_episode_end = 0
+
+    @property
+    def steps_since_an_episode_ended(self) -> int:
+        return (self.steps - self._last_episode_end) // self.num_envs
 
     def capture(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in _STATE}
 
     def restore(self, state: dict[str, int]) -> None:
         vars(self).update({name: state[name] for name in _STATE})
+        self._last_episode_end = self.steps
 
     def reset(self) -> VecEnvObs:
         observations = self.venv.reset()
@@ -65,7 +72,10 @@ class Recorder(VecEnvWrapper):
         self._check_and_hash("observation", observations)
         for rank in dones.nonzero()[0].tolist():
             self._check_and_hash("observation", infos[rank].get("terminal_observation", {}))
+            self._last_episode_end = self.steps
             if "episode" in infos[rank]:
+                if problem := infos[rank]["episode"].get(MISSING_KEYWORD):
+                    raise BadInput(problem)
                 self._monitor.add(rank, infos[rank]["episode"])
         return result
 

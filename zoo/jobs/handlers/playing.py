@@ -48,6 +48,7 @@ class Episode(msgspec.Struct, frozen=True):
     """JSON turns NaN and infinity into None."""
     length: int
     success: bool | None
+    capped: bool = False
 
 
 class Played(msgspec.Struct, frozen=True):
@@ -77,6 +78,7 @@ def play_rendered(
 
     from zoo.engine.devices import repeatable_arithmetic
     from zoo.engine.envs.space_check import illegal_actions_notice
+    from zoo.engine.envs.time_limits import cap_notice
     from zoo.engine.inference import evaluate
     from zoo.engine.inference.loading import load_agent
 
@@ -91,6 +93,7 @@ def play_rendered(
     )
     rewards: list[float] = []
     end_times: list[float] = []
+    caps: list[int] = []
     steps_made, started = itertools.count(1), time.time()
 
     def before_step(venv: Any) -> None:
@@ -100,6 +103,9 @@ def play_rendered(
             emit(Advanced(Progress(made, job.steps)))
 
     def on_episode(episode: evaluate.Episode) -> None:
+        if episode.cut_at and not caps:
+            log.warning("%s", cap_notice(spec.env, episode.cut_at))
+            caps.append(episode.cut_at)
         rewards.append(episode.reward)
         end_times.append(time.time())
         if job.episodes:
@@ -124,7 +130,7 @@ def play_rendered(
             on_episode=on_episode,
             before_step=before_step,
         )
-    results = [Episode(each.reward, each.length, each.success) for each in episodes]
+    results = [Episode(it.reward, it.length, it.success, bool(it.cut_at)) for it in episodes]
     return Played(spec.env, results, started, end_times)
 
 
