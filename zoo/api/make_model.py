@@ -39,11 +39,10 @@ def make_model(options: ModelOptions, workspace: Workspace) -> ReadyModel:
     request = train_request(workspace, options.algo, env, chosen_seed(options.seed), run)
     request = msgspec.structs.replace(request, numerics="native", device=options.device)
 
-    from zoo.engine.envs.registry import register
+    from zoo.engine.envs.registry import register, with_implied_packages
     from zoo.engine.training.ready_model import ready_model
-    from zoo.jobs.handlers.training import with_config_as_package
 
-    request = with_config_as_package(request)
+    request = with_implied_packages(request)
     spec, notices = resolve(request, register(runnable_env(env), request.gym_packages))
     for notice in notices:
         log.warning("%s", notice)

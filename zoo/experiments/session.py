@@ -33,6 +33,7 @@ from zoo.spec.config import is_python_config
 from zoo.spec.families import family_of_id
 from zoo.spec.options.loading import GateOptions
 from zoo.spec.options.training import BatchOptions, NewRunOptions
+from zoo.spec.requirements import REQUIREMENTS
 from zoo.spec.resolve import TrainRequest
 from zoo.spec.run_spec import Reporting
 from zoo.spec.workspace import Workspace
@@ -129,7 +130,7 @@ def open_session(
     placement = _placement(options)
     numerics = choose_numerics(options.numerics, placement.device)
     if placement.runtime != "host" and not placement.image and not requests[1:]:
-        _check_env_id(requests[0])
+        _check_env_id(workspace, requests[0])
     runtime = describe_runtime(placement.runtime, workspace, image=options.image)
     if placement.runtime != "host":  # a later edit must not change which image runs
         placement = replace(placement, image=runtime.image)
@@ -202,9 +203,10 @@ def _placement(options: BatchOptions) -> Placement:
     return place("host", device)
 
 
-def _check_env_id(request: TrainRequest) -> None:
+def _check_env_id(workspace: Workspace, request: TrainRequest) -> None:
     """A misspelt id need not wait for an image to build, where this machine can tell."""
     is_users = request.gym_packages or ":" in request.env or is_python_config(request.conf_file)
+    is_users = is_users or "/" in request.env or (workspace.root / REQUIREMENTS).exists()
     if not is_users and not family_of_id(request.env) and importlib.util.find_spec("ale_py"):
         from zoo.engine.envs.registry import register
 

@@ -14,6 +14,7 @@ import msgspec
 from zoo.agent.foreign.settings import read_settings
 from zoo.agent.run_folder import RunFolder
 from zoo.spec.algorithms import ALGORITHMS
+from zoo.spec.frame_skip import SKIP_ARGUMENTS
 from zoo.spec.masking import mask
 
 UNNAMED_ENV = "unnamed env"
@@ -25,12 +26,6 @@ _NOT_THE_METHOD = (
     *("format", "algo", "env", "env_asked", "seed", "config", "gym_packages", "reporting"),
     *("engine", "numerics", "threads", "device", "vec_env"),
 )
-_FRAME_SKIPS = {
-    "AtariWrapper": "frame_skip",
-    "AtariPreprocessing": "frame_skip",
-    "MaxAndSkipEnv": "skip",
-    "FrameSkip": "skip",
-}
 
 
 @dataclass(frozen=True)
@@ -155,7 +150,9 @@ def _steps_envs_together(algo: str) -> bool:
 
 def _frames_per_step(wrappers: Mapping[str, Any]) -> int:
     frames = 1
-    for name in wrappers.keys() & _FRAME_SKIPS.keys():
-        skip = wrappers[name].get(_FRAME_SKIPS[name], 4) if isinstance(wrappers[name], dict) else 4
+    for name in wrappers.keys() & SKIP_ARGUMENTS.keys():
+        skip = (
+            wrappers[name].get(SKIP_ARGUMENTS[name], 4) if isinstance(wrappers[name], dict) else 4
+        )
         frames *= skip if isinstance(skip, int) and skip > 0 else 1
     return frames

@@ -35,6 +35,8 @@ class Family:
     reports_success: bool = False
     ends_episodes: bool = False
     """Whether its envs limit their episodes themselves, without Gymnasium's TimeLimit."""
+    own_frame_skips: tuple[tuple[str, int | tuple[int, int]], ...] = ()
+    """Patterns of ids, each with its `frameskip` argument. The first that matches counts."""
     needs_opengl: bool = False
     """Whether rendering needs an OpenGL context."""
     registered_by_rl_zoo: bool = True
@@ -99,6 +101,11 @@ FAMILIES = (
         "PongNoFrameskip-v4",
         rf"ALE/|\w+NoFrameskip-v|({_ATARI_GAMES})-v[04]$",
         catalogue_key="atari",
+        own_frame_skips=(
+            (r"NoFrameskip-v", 1),
+            (r"ALE/", 4),
+            (rf"({_ATARI_GAMES})-v[04]$", (2, 5)),
+        ),
         ends_episodes=True,
         stochastic=True,
         resume_class=f"{_RESUME}.Atari",

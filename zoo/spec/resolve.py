@@ -12,6 +12,7 @@ from zoo.spec import components, env_ids
 from zoo.spec.algorithms import algorithm
 from zoo.spec.config import Entry, find_entry, presets_for
 from zoo.spec.families import Family
+from zoo.spec.frame_skip import skipping_once
 from zoo.spec.hyperparams import ZOO_KEYS, check_hyperparams, integer, is_object, mapping
 from zoo.spec.names import canonical_name
 from zoo.spec.plain import OBJECT
@@ -125,6 +126,9 @@ def resolve(request: TrainRequest, family: Family | None) -> tuple[RunSpec, list
         reporting=request.reporting,
         **(request.spec_fields or {}),
     )
+    if family and family.own_frame_skips and not request.conf_file:
+        usual = components.components(entry.values.get("env_wrapper"), "env_wrapper")
+        spec = skipping_once(spec, family) if spec.env_wrappers == usual else spec
     return check_limits(spec), notices
 
 

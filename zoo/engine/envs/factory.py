@@ -11,7 +11,7 @@ import functools
 import logging
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import gymnasium as gym
@@ -23,7 +23,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
 from zoo.engine.building import as_bad_input, build, resolve_values
 from zoo.engine.envs import vector_envs
 from zoo.engine.envs.monitor import EpisodeMonitor
-from zoo.engine.envs.registry import register
+from zoo.engine.envs.registry import register, registered, registry_id
 from zoo.engine.envs.space_check import UnsupportedSpace, check_trainable, fits_in_arrays
 from zoo.engine.envs.workers import subprocess_envs
 from zoo.engine.fast.envs import LeanDummyVecEnv, LeanVecNormalize
@@ -31,6 +31,7 @@ from zoo.engine.resume.simulators import StateAccess, restorable
 from zoo.engine.wrappers import Env, Step, Wrapper
 from zoo.errors import BadInput
 from zoo.spec.components import split_at_agent
+from zoo.spec.frame_skip import repeated_twice
 from zoo.spec.names import PIXELS, VEC_NORMALIZE
 from zoo.spec.run_spec import Component, RunSpec
 
@@ -53,7 +54,7 @@ def make_env(spec: RunSpec) -> Env:
         arguments["render_mode"] = "rgb_array"
     with as_bad_input(f"Cannot make {spec.env}", "Check --env-kwargs."), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*is out of date")  # a spec names its version on purpose
-        env = gym.make(spec.env, **arguments)
+        env = gym.make(registry_id(spec.env), **arguments)
     if is_custom:
         _created_in_this_process.add(spec.env)
     keywords: Any = {
@@ -100,12 +101,24 @@ def new_envs(spec: RunSpec) -> VecEnv:
             if isinstance(error, UnsupportedSpace) and not split_at_agent(spec.vec_env_wrappers)[0]:
                 raise
             # Some simulators allow one instance in a process. Other errors recur in a worker.
-            workers_can_find_it = spec.gym_packages or ":" in spec.env
-            if spec.env not in _created_in_this_process or not workers_can_find_it:
+            if spec.env not in _created_in_this_process or _is_gymnasiums(spec):
                 raise
             log.debug("Another %s failed here (%r), so each gets a process.", spec.env, error)
-    makers = [functools.partial(_make_in_worker, spec, rank) for rank in range(spec.n_envs)]
+    # With no module to import, a script may have registered it in this process alone.
+    entry = None if spec.gym_packages or ":" in spec.env else registered(spec.env)
+    makers = [functools.partial(_make_in_worker, spec, rank, entry) for rank in range(spec.n_envs)]
     return subprocess_envs(makers, preload=__name__)
+
+
+def warn_of_repeats(*specs: RunSpec) -> None:
+    """Say once where an env and its wrappers both skip frames, or both make actions sticky."""
+    notices = []
+    for spec in specs:
+        family = register(spec.env, spec.gym_packages)
+        if family and family.own_frame_skips:
+            notices += repeated_twice(spec, registered(spec.env).kwargs)
+    for notice in dict.fromkeys(notices):
+        log.warning("%s", notice)
 
 
 def wrap(venv: VecEnv, wrappers: Iterable[Component], *, lean: bool = True) -> VecEnv:
@@ -141,8 +154,16 @@ def _make_seeded(spec: RunSpec, rank: int) -> Env:
     return env
 
 
-def _make_in_worker(spec: RunSpec, rank: int) -> Env:
+def _is_gymnasiums(spec: RunSpec) -> bool:
+    return str(registered(spec.env).entry_point).startswith("gymnasium.")
+
+
+def _make_in_worker(spec: RunSpec, rank: int, entry: gym.envs.registration.EnvSpec | None) -> Env:
     set_random_seed((spec.seed + rank) % SEED_LIMIT)
+    if entry is not None:
+        with suppress(BadInput):
+            register(spec.env, ())
+        gym.registry[entry.id] = entry
     return _make_seeded(spec, rank)
 
 

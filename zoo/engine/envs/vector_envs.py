@@ -11,7 +11,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import VectorEnv
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import (
@@ -26,6 +26,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 from zoo.engine.building import as_bad_input, resolve_values
 from zoo.engine.envs.gymnasium_vectors import ONLY_RESETS, FromGymnasium
 from zoo.engine.envs.monitor import EpisodeMonitor, missing_keyword
+from zoo.engine.envs.registry import registered
 from zoo.errors import BadInput
 from zoo.spec.run_spec import RunSpec
 from zoo.spec.user_code import import_module
@@ -67,12 +68,8 @@ def make_vector(spec: RunSpec) -> VecEnv | None:
     return _Monitored(venv, spec.monitor_kwargs.get("info_keywords", ()))
 
 
-def _registered(spec: RunSpec) -> EnvSpec:
-    return gym.registry[spec.env.rpartition(":")[2]]
-
-
 def _creator(spec: RunSpec) -> Any:
-    found = _registered(spec)
+    found = registered(spec.env)
     entry_point = found.entry_point or found.vector_entry_point
     if not isinstance(entry_point, str):
         return entry_point
@@ -83,7 +80,7 @@ def _creator(spec: RunSpec) -> Any:
 
 def _arguments(spec: RunSpec, creator: Any) -> tuple[dict[str, Any], bool]:
     """The entry point's arguments, and whether a time limit was asked for that it cannot take."""
-    found, named = _registered(spec), inspect.signature(creator).parameters
+    found, named = registered(spec.env), inspect.signature(creator).parameters
     arguments = copy.deepcopy(found.kwargs) | resolve_values(spec.env_kwargs)
     arguments.pop("disable_env_checker", None)
     limit = arguments.pop("max_episode_steps", found.max_episode_steps)

@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from zoo.agent.gate import CheckedAgent
 from zoo.engine import devices
 from zoo.engine.building import as_bad_input, build
-from zoo.engine.envs.factory import open_envs, wrap
+from zoo.engine.envs.factory import open_envs, warn_of_repeats, wrap
 from zoo.engine.envs.fitted_actions import FittedActions, needs_fitting
 from zoo.engine.envs.registry import register
 from zoo.engine.envs.space_check import check_trainable, illegal_actions_notice
@@ -60,6 +60,7 @@ def build_learner(spec: RunSpec, *, is_new: bool = True) -> Iterator[Learner]:
         spec, notice = with_needed_time_limit(spec)
         if notice:
             log.warning("%s", notice)
+    warn_of_repeats(spec, *[for_evaluation(spec)] * (spec.reporting.eval_freq > 0))
     logs, recorders = Logs(), []
 
     def record(venv: VecEnv) -> VecEnv:

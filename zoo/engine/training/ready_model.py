@@ -10,7 +10,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.engine.devices import resolve_device
-from zoo.engine.envs.factory import new_envs, wrap
+from zoo.engine.envs.factory import new_envs, warn_of_repeats, wrap
 from zoo.engine.envs.fitted_actions import FittedActions
 from zoo.engine.models import build_model
 from zoo.engine.training.learner import build_callback, checked_for_spaces, wrap_for_policy
@@ -30,6 +30,7 @@ class ReadyModel:
 
 
 def ready_model(spec: RunSpec) -> ReadyModel:
+    warn_of_repeats(spec)
     device, base = resolve_device(spec.device), new_envs(spec)
     spec = msgspec.structs.replace(spec, device=device, n_envs=base.num_envs)
     try:

@@ -12,11 +12,13 @@ from typing import Any
 
 import msgspec
 
+from zoo.agent.config_entry import observation_keys
 from zoo.agent.run_folder import RunFolder, RunIsHeld
 from zoo.jobs.handlers import training
 from zoo.jobs.messages import Advanced, Emit, Evaluated, Event, Started
-from zoo.spec.config import find_entry, is_python_config
-from zoo.spec.hyperparams import parsed
+from zoo.spec.components import components
+from zoo.spec.config import find_entry
+from zoo.spec.hyperparams import mapping, parsed
 from zoo.spec.resolve import resolve, runnable_env
 
 log = logging.getLogger("zoo")
@@ -46,25 +48,28 @@ def train(job: training.TrainJob, emit: Emit) -> training.Trained:
 
 def describe(job: training.TrainJob, emit: Emit) -> Described:
     """The values that a request trains with, once its env and its model have been built."""
-    from zoo.engine.envs.registry import is_registered_by, register
+    from zoo.engine.envs.registry import register, with_implied_packages
     from zoo.engine.models import stock_class
     from zoo.engine.training.learner import build_learner
 
-    request, packages = job.request, list(job.request.gym_packages)
-    config = request.conf_file
-    if config and is_python_config(config) and is_registered_by(config, request.env):
-        packages.append(config)
-    family = register(runnable_env(request.env), packages)
-    with build_learner(resolve(request, family)[0]) as learner:
+    request = with_implied_packages(job.request)
+    family = register(runnable_env(request.env), request.gym_packages)
+    resolved = resolve(request, family)[0]
+    with build_learner(resolved) as learner:
         spec = learner.spec
     entry = find_entry(request.algo, request.env, request.conf_file, family)
     given = entry.values | request.hyperparams | {"n_timesteps": spec.n_timesteps}
     values = {key: parsed(value, key) for key, value in given.items()}
     if request.env_kwargs is not None:
         values["env_kwargs"] = request.env_kwargs
+    # A trial's config must skip frames once, as the catalogue's entry does once it is resolved.
+    if resolved.env_kwargs != mapping(values.get("env_kwargs"), "env_kwargs"):
+        values["env_kwargs"] = resolved.env_kwargs
+    if resolved.env_wrappers != components(values.get("env_wrapper"), "env_wrapper"):
+        values["env_wrapper"] = observation_keys(resolved)["env_wrapper"]
     arguments = inspect.signature(stock_class(spec.algo)).parameters.values()
     defaults = {a.name: a.default for a in arguments if type(a.default) in (int, float)}
-    return Described(values, defaults, packages)
+    return Described(values, defaults, list(request.gym_packages))
 
 
 def _wait_for(run: RunFolder) -> None:

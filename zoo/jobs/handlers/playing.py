@@ -77,6 +77,7 @@ def play_rendered(
     import_libraries()
 
     from zoo.engine.devices import repeatable_arithmetic
+    from zoo.engine.envs.factory import warn_of_repeats
     from zoo.engine.envs.space_check import illegal_actions_notice
     from zoo.engine.envs.time_limits import cap_notice
     from zoo.engine.inference import evaluate
@@ -121,6 +122,7 @@ def play_rendered(
         agent = load_agent(checked, job.device, "auto" if saved.engine == "fast" else "sb3")
         if notice := illegal_actions_notice(agent.action_space):
             log.warning("%s", notice)
+        warn_of_repeats(spec)
         episodes = evaluate.play(
             agent,
             spec,
@@ -136,9 +138,10 @@ def play_rendered(
 
 def check_env(job: TrainRequest, emit: Emit) -> dict[str, Any]:
     from zoo.engine.envs import factory
-    from zoo.engine.envs.registry import register
+    from zoo.engine.envs.registry import register, with_implied_packages
     from zoo.engine.resume import env_check
 
+    job = with_implied_packages(job)
     spec, _ = resolve(job, register(runnable_env(job.env), job.gym_packages))
     return {
         "env": spec.env,

@@ -28,7 +28,6 @@ from zoo.runtime.cpu import cpu_name
 from zoo.runtime.lock import pins
 from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.signals import signals_handled_by
-from zoo.spec.config import is_python_config
 from zoo.spec.names import own_names
 from zoo.spec.resolve import TrainRequest, resolve, runnable_env
 from zoo.spec.run_spec import RunSpec
@@ -93,9 +92,9 @@ class _Diverged(Exception):
 
 
 def train(job: TrainJob, emit: Emit) -> Trained:
-    from zoo.engine.envs.registry import register
+    from zoo.engine.envs.registry import register, with_implied_packages
 
-    request, root = with_config_as_package(job.request), Path(job.folder)
+    request, root = with_implied_packages(job.request), Path(job.folder)
     spec, notices = resolve(request, register(runnable_env(request.env), request.gym_packages))
     for notice in notices:
         log.warning("%s", notice)
@@ -227,16 +226,6 @@ def _learner(
             [*(family.distributions if family else ()), *compiler, *own]
         )
         yield learner, Provenance(versions=installed, runtime=runtime)
-
-
-def with_config_as_package(request: TrainRequest) -> TrainRequest:
-    """A Python config that registers the env is needed wherever that env is built again."""
-    from zoo.engine.envs.registry import is_registered_by
-
-    config = request.conf_file
-    if not (config and is_python_config(config) and is_registered_by(config, request.env)):
-        return request
-    return msgspec.structs.replace(request, gym_packages=(*request.gym_packages, config))
 
 
 def _checked_parent(spec: RunSpec, folder: Path | None, job: _TrainingJob) -> CheckedAgent | None:
