@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from zoo.api.load import load
 from zoo.errors import BadInput
-from zoo.registry.mlflow_models import check_model
+from zoo.registry.mlflow_format import check_model
 from zoo.spec.options.declaration import declared
 from zoo.spec.options.loading import LoadOptions
 

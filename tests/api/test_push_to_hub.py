@@ -39,6 +39,12 @@ def test_a_pushed_agent_has_a_card_a_score_and_a_video_and_pulls_back_whole(hub,
     assert len(frames) >= 10 and len(set(frames[0])) > 10
 
 
+def test_the_card_of_an_env_named_with_its_module_has_no_colon_in_its_metadata(hub):
+    zoo.push_to_hub(train(env="tests.support.skill_env:Skill-v0").run, episodes=1, video=False)
+    card = ModelCard(hub.repositories["ada/ppo-Skill-v0"].files["README.md"].decode()).data
+    assert card.tags[0] == card.eval_results[0].dataset_type == "Skill-v0"
+
+
 def test_rl_zoos_command_pushes_and_leaves_nothing_of_the_agent_before(hub, capfd):
     hub.add("team/pole", {"vecnormalize.safetensors": b"1", "replay.mp4": b"2", "LICENSE": b"3"})
     digest = train(log_folder="logs").digest

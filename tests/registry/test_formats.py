@@ -38,7 +38,7 @@ def read_index(version=(), **changes):
     entry = {"format": 1, "name": NAME, "latest": 1, "aliases": {"champion": 1}}
     entry["versions"] = [VERSION_OF_FORMAT_1 | dict(version)]
     Index(HERE).path(NAME).parent.mkdir(parents=True, exist_ok=True)
-    Index(HERE).path(NAME).write_text(json.dumps(entry | changes))
+    Index(HERE).path(NAME).with_suffix(".json").write_text(json.dumps(entry | changes))
     return Index(HERE).read(NAME)
 
 
@@ -50,7 +50,7 @@ def builds(text):
 def test_format_1_opens_and_a_newer_one_is_refused():
     assert read_index().select("champion").score.mean_reward == 5
     with pytest.raises(zoo.BadInput, match="Upgrade sb3-zoo"):
-        read_index(format=2)
+        read_index(format=3)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import json
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pytest
 
@@ -12,32 +11,24 @@ from tests.support.registry import (
     NAME,
     POLICY,
     damage,
+    in_mlflow,
     load_pyfunc,
     mlflow_client,
     snapshot,
     version,
 )
-from zoo.api.promote import is_clearly_worse
-from zoo.registry import publishing as registering
-from zoo.registry.index import Index, RecordedScore
+from zoo.registry import pointers
+from zoo.registry.entry import Move, Renumbering
+from zoo.registry.index import Index
 from zoo.registry.mlflow_models import RegisteredModel
 from zoo.spec.workspace import Workspace
+from zoo.tracking.metrics_tail import MetricsTail
 
 
-def in_mlflow():
-    """The digest of each version, and the version of each alias."""
-    with mlflow_client() as client:
-        versions = client.search_model_versions(f"name = '{MODEL}'")
-        aliases = client.get_registered_model(MODEL).aliases
-    digests = {int(each.version): each.tags["zoo.digest"] for each in versions}
-    return digests, {alias: int(number) for alias, number in aliases.items()}
-
-
-def edit_version(number, /, **changes):
+def add_record(record):
     index = Index(Workspace.find())
     entry = index.read(NAME)
-    entry.versions[number - 1] = msgspec.structs.replace(entry.versions[number - 1], **changes)
-    entry.latest = entry.versions[-1].number
+    entry.add(record)
     index.write(entry)
 
 
@@ -55,6 +46,26 @@ def test_a_version_has_its_score_its_card_and_its_run(origin, author):
     assert published.digest in registered.description
 
 
+def test_a_clone_plots_and_tracks_the_whole_run_of_a_version(origin, clone):
+    zoo.plot(origin.runs[1].run, output="local.svg", labels=[f"{NAME}@2"])
+    zoo.plot(NAME, output="registry.svg")
+    assert Path("registry.svg").read_bytes() == Path("local.svg").read_bytes()
+    zoo.sync()
+    logged = MetricsTail(origin.runs[1].run / "metrics.jsonl", {}).new_points()
+    with mlflow_client() as client:
+        run = client.get_run(client.get_model_version(MODEL, "2").run_id)
+        keys = (key for key in run.data.metrics if not key.startswith("score/"))
+        tracked = [point for k in keys for point in client.get_metric_history(run.info.run_id, k)]
+    assert {(p.key, p.step, p.value) for p in tracked} == {(p.key, p.step, p.value) for p in logged}
+
+
+def test_the_card_of_an_imported_agent_says_what_it_is(origin, author):
+    zoo.export(train(seed=5).run, "sb3", "model.zip")
+    (imported,) = zoo.import_agents("model.zip", "imported", env="CartPole-v1").agents
+    card = zoo.publish(imported, episodes=1).card.read_text()
+    assert "was imported" in card and "resumed" not in card
+
+
 def test_one_digest_twice_makes_no_new_version(author, capfd):
     again = json.loads(command(capfd, "publish", "runs/ppo/CartPole-v1_1", "--json")[1])
     assert (again["name"], again["version"], again["is_new"]) == (MODEL, 1, False)
@@ -66,7 +77,7 @@ def test_a_publish_that_is_stopped_at_any_step_can_be_run_again(author, monkeypa
         raise KeyboardInterrupt
 
     run = train(seed=5)
-    for step in [(registering, "run_dvc"), (RegisteredModel, "add"), (Index, "write")]:
+    for step in [(pointers, "_point"), (RegisteredModel, "add"), (Index, "write")]:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(*step, stop)
             zoo.publish(run.run, episodes=1)
@@ -94,16 +105,6 @@ def test_a_damaged_agent_is_not_published(author):
     assert version().number == 2
 
 
-def test_a_clearly_worse_agent_needs_force(author):
-    edit_version(1, score=RecordedScore(mean_reward=500, std_reward=0, episodes=20, seed=0))
-    assert zoo.promote(f"{NAME}@1").previous is None
-    with pytest.raises(zoo.RunFailed, match="clearly worse than the 500"):
-        zoo.promote(f"{NAME}@2")
-    assert version(f"{NAME}@champion").number == in_mlflow()[1]["champion"] == 1
-    assert zoo.promote(f"{NAME}@2", force=True).previous == 1
-    assert version(f"{NAME}@champion").number == in_mlflow()[1]["champion"] == 2
-
-
 def test_an_agent_that_fails_the_gate_needs_force(author):
     damage(Path(version().folder, POLICY))
     with pytest.raises(zoo.GateRefused, match="--force"):
@@ -112,28 +113,10 @@ def test_an_agent_that_fails_the_gate_needs_force(author):
     assert zoo.promote(NAME, "trial", force=True).alias == "trial"
 
 
-@pytest.mark.parametrize(
-    ("candidate", "holder", "is_worse"),
-    [
-        ((400, 10), (500, 0), True),
-        ((499, 0), (500, 0), False),
-        ((-190, 90), (-150, 90), False),
-        ((-260, 90), (-150, 90), True),
-        ((500, 0), (100, 0), False),
-    ],
-)
-def test_clearly_worse_is_beyond_noise(candidate, holder, is_worse):
-    scores = (
-        RecordedScore(mean_reward=mean, std_reward=std, episodes=20, seed=0)
-        for mean, std in (candidate, holder)
-    )
-    assert is_clearly_worse(*scores) == is_worse
-
-
 def test_a_fresh_clone_rebuilds_mlflow_and_loads_through_the_gate(origin, clone):
-    edit_version(2, number=4)  # as when a teammate's versions 2 and 3 are not merged yet
-    path = Path(f"registry/index/{NAME}.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"aliases": {"champion": 4}}))
+    # As when a teammate's versions 2 and 3 are not merged yet.
+    add_record(Renumbering(digest=version().digest, old=2, new=4))
+    add_record(Move(alias="champion", digest=version().digest))
     assert [model.changed for model in zoo.sync().models] == [True, True]
     assert [model.changed for model in zoo.sync().models] == [False, False]
     assert in_mlflow() == ({1: origin.runs[0].digest, 4: origin.runs[1].digest}, {"champion": 4})

@@ -2,17 +2,22 @@
 
 import json
 import re
+from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
 import zoo
+from tests.support.agents import train
 from tests.support.checkout import copy_checkout
-from tests.support.registry import CHECKOUT, dvc, snapshot
+from tests.support.registry import CHECKOUT, dvc, mlflow_client, snapshot, version
+from tests.support.tracked_runs import curve
 from zoo.api.init import PIPELINE
 from zoo.experiments.pipeline import read_builds
 from zoo.experiments.stages import resolve_all
 from zoo.registry.index import Index
+from zoo.registry.settling import settle
 from zoo.results.published import published_score
 from zoo.results.references import read_references, reference_of
 from zoo.spec.workspace import Workspace
@@ -39,6 +44,39 @@ def test_a_champion_gives_its_recorded_score(fresh_clone, name):
     (row,) = (row for row in zoo.list_agents(*name.split("/")) if "champion" in row.aliases)
     score = zoo.evaluate(f"{name}@champion", episodes=row.score.episodes, n_envs=1)
     assert (score.digest, score.mean_reward) == (row.digest, row.score.mean_reward)
+
+
+def test_every_version_has_a_dvc_file_and_a_card(fresh_clone):
+    before, index = snapshot("registry"), Index(Workspace.find())
+    for name in index.names():
+        settle(index, index.read(name), {})
+    assert snapshot("registry") == before
+
+
+def test_a_pretrained_agent_is_plotted_and_tracked_like_a_local_run(fresh_clone):
+    name = "ppo/CartPole-v1"
+    kept = np.loadtxt("registry/results/ppo-CartPole-v1/curve.csv", delimiter=",", skiprows=1)
+    (alone,) = zoo.plot("tqc/FetchPush-v4", output="push.svg").scores
+    assert (alone.method, alone.timesteps) == ("tqc/FetchPush-v4@1", 400_000)
+
+    mine = train(eval_freq=64, eval_episodes=1)
+    both = zoo.plot(name, f"{name}@champion", kind=["training", "bar"], output="both.svg").scores
+    assert [(each.method, each.seeds) for each in both] == [("PPO", 1), (f"{name}@1", 1)]
+    assert both[1].score == version().score.mean_reward
+    zoo.report(name, f"{name}@1", output="page.html", videos=0)
+    assert f"zoo reproduce {name}@1" in Path("page.html").read_text()
+
+    for other in set(Path("registry/index").glob("*/*")) - {Path(f"registry/index/{name}.json")}:
+        other.unlink()
+    (local,) = zoo.sync().runs
+    with mlflow_client() as client:
+        ours = client.get_run(client.get_model_version("ppo-CartPole-v1", "1").run_id)
+        theirs = client.get_run(local.mlflow_run_id)
+        assert curve(client, ours.info.run_id) == [tuple(point) for point in kept.tolist()]
+    assert local.run == mine.run and ours.info.experiment_id == theirs.info.experiment_id
+    shared = ours.data.metrics.keys() & theirs.data.metrics.keys()
+    assert shared == {"rollout/ep_rew_mean", "eval/mean_reward"}
+    assert ours.info.run_name.startswith("registry-ppo-seed0")
 
 
 def test_no_committed_file_names_a_path_of_the_machine_that_made_it(fresh_clone):

@@ -41,6 +41,15 @@ def test_what_was_downloaded_is_found_while_the_hub_is_down(server):
         download("hf://sb3/b")
 
 
+def test_what_was_downloaded_is_found_while_the_hub_limits_requests(server):
+    server.add("sb3/a", {"a.zip": b"1"})
+    folder = download("hf://sb3/a")
+    server.is_down, server.down_status = True, 429
+    assert download("hf://sb3/a") == folder
+    with pytest.raises(RunFailed, match="limiting requests"):
+        download("hf://sb3/b")
+
+
 def test_a_download_that_cannot_be_made_says_why(server, monkeypatch):
     server.add("sb3/a", {"a.zip": b"123"})
     server.add("ada/secret", {"a.zip": b"1"}, private=True)

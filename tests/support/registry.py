@@ -85,6 +85,15 @@ def mlflow_client():
         yield Tracker.of(Workspace.find()).connect()
 
 
+def in_mlflow(model=MODEL):
+    """The digest of each version, and the version of each alias."""
+    with mlflow_client() as client:
+        versions = client.search_model_versions(f"name = '{model}'")
+        aliases = client.get_registered_model(model).aliases
+    digests = {int(each.version): each.tags["zoo.digest"] for each in versions}
+    return digests, {alias: int(number) for alias, number in aliases.items()}
+
+
 def load_pyfunc(uri):
     import mlflow
 

@@ -50,6 +50,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repositories, self.large_files, self.is_down = {}, {}, False
+        self.down_status = 503
 
     def add(self, name, files, private=False):
         """Commit `files` as the whole of a repository, and return the commit."""
@@ -156,7 +157,7 @@ class Handler(BaseHTTPRequestHandler):
         try:
             found = [(m, act) for route, act in ROUTES if (m := re.fullmatch(route, request))]
             if self.server.is_down or not found:
-                raise Refusal(503 if self.server.is_down else 404, "")
+                raise Refusal(self.server.down_status if self.server.is_down else 404, "")
             content = found[0][1](self, **found[0][0].groupdict())
         except Refusal as refusal:
             self.status, code = refusal.args

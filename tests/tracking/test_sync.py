@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -147,6 +149,68 @@ def test_what_the_user_deleted_or_renamed_in_mlflow_stays_so(workspace, client):
     finished_run(workspace.runs)
     assert [run.changed for run in sync().runs] == [False, False, True]
     assert len(client.search_runs([client.get_experiment_by_name("Mine").experiment_id])) == 2
+
+
+def test_a_deleted_folders_run_is_told_from_the_next_with_its_number(workspace, client):
+    folder = finished_run(workspace.runs).path
+    ids = [sync().runs[0].mlflow_run_id]
+    for _ in range(2):
+        shutil.rmtree(folder)
+        assert finished_run(workspace.runs).path == folder
+        ids.append(sync().runs[0].mlflow_run_id)
+    runs = [client.get_run(run_id) for run_id in ids]
+    names, folders = [r.info.run_name for r in runs], [r.data.tags["zoo.folder"] for r in runs]
+    assert len(set(names)) == len(set(folders)) == 3
+    assert (names[-1][-2:], folders[-1]) == ("#1", "runs/ppo/CartPole-v1_1")
+
+
+def test_a_sync_with_nothing_to_do_does_not_import_mlflow(workspace, client):
+    finished_run(workspace.runs)
+    sync()
+    script = "import sys, zoo; print(zoo.sync().runs[0].status, 'mlflow' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"FINISHED False\n"
+
+
+def test_mlflows_variables_or_the_workspace_name_the_experiment(workspace, client, monkeypatch):
+    def experiment_of_a_new_run():
+        finished_run(workspace.runs)
+        run = client.get_run(sync(workspace.runs).runs[-1].mlflow_run_id)
+        return client.get_experiment(run.info.experiment_id).name
+
+    Path("params.yaml").write_text("workspace: {mlflow_experiment: '/Users/{user}/{env}'}")
+    monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "me@lab.org")
+    assert experiment_of_a_new_run() == "/Users/me@lab.org/CartPole-v1"
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "it's mine")
+    assert experiment_of_a_new_run() == "it's mine"
+    monkeypatch.delenv("MLFLOW_EXPERIMENT_NAME")
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", "0")
+    assert experiment_of_a_new_run() == "Default"
+    assert len(all_runs(client)) == 3
+
+
+@pytest.mark.parametrize(
+    "setting", ["mlflow_experiment: '{algo}'", "mlflow_model: 'a/{algo}{env}'"]
+)
+def test_a_wrong_pattern_for_names_is_refused(workspace, setting):
+    Path("params.yaml").write_text(f"workspace: {{{setting}}}")
+    finished_run(workspace.runs)
+    with pytest.raises(BadInput, match=f"workspace.{setting.partition(':')[0]} in params.yaml"):
+        sync()
+
+
+@pytest.mark.parametrize(
+    "uri",
+    [
+        "databricks",
+        "databricks://profile",
+        "databricks-uc",
+        "arn:aws:sagemaker:eu-west-1:123456789012:mlflow-tracking-server/lab",
+    ],
+)
+def test_a_hosted_trackers_uri_reaches_mlflow_unchanged(workspace, monkeypatch, uri):
+    monkeypatch.setattr("mlflow.MlflowClient", lambda given: [given])  # so nothing connects
+    tracker = Tracker(workspace, uri)
+    assert tracker.connect() == [uri] and tracker.is_server
 
 
 def test_an_env_id_stays_text(workspace, client):

@@ -12,6 +12,8 @@ import yaml
 from zoo.agent import atomic
 from zoo.agent.folders import make_folder
 from zoo.errors import BadInput
+from zoo.registry.index import Index
+from zoo.registry.pointers import prepare_git, track_registry
 from zoo.spec.options.declaration import Options, Ref, option
 from zoo.spec.options.keywords import takes
 from zoo.spec.workspace import Workspace
@@ -29,8 +31,6 @@ agents: {}
 """
 _DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 _IGNORED = ("/runs/", "/.zoo/", "/dvc_plots/")
-# Git must not touch line ends in files whose hashes DVC and the index have recorded.
-_ATTRIBUTES = "* -text\nstore/** binary\n"
 
 log = logging.getLogger("zoo")
 
@@ -73,8 +73,7 @@ def init(options: InitOptions, workspace: Workspace) -> Initialised:
         atomic.write_bytes(root / ".dvc" / "config", f"{_DVC_CONFIG}{no_scm}".encode())
         changed.append(".dvc")
     make_folder(root / "registry", "the path")
-    if not (root / "registry" / ".gitattributes").exists():
-        append("registry/.gitattributes", _ATTRIBUTES)
+    changed += prepare_git(Workspace(root))
     if DvcConfig.of(root).default is None:
         set_remotes(root, Remote("store", {"url": "../registry/store", "verify": "true"}))
         changed.append(".dvc/config")
@@ -87,6 +86,8 @@ def init(options: InitOptions, workspace: Workspace) -> Initialised:
     ignored = read_text(root / ".gitignore").split() if (root / ".gitignore").exists() else []
     if missing := [line for line in _IGNORED if line not in ignored]:
         append(".gitignore", "".join(f"{line}\n" for line in missing))
+    if (index := Index(Workspace(root))).names():
+        changed += track_registry(index)
     return Initialised(root, changed)
 
 

@@ -14,7 +14,8 @@ from zoo.agent.gate import check_spec
 from zoo.agent.manifest import read_manifest
 from zoo.agent.run_folder import RunFolder, find_runs
 from zoo.errors import BadInput, ZooError
-from zoo.registry.index import LATEST, Index, RecordedScore, Version
+from zoo.registry.entry import LATEST, RecordedScore, Version
+from zoo.registry.index import Index
 from zoo.registry.pulling import local_copy
 from zoo.spec.algorithms import ALGORITHMS, algorithm
 from zoo.spec.config import catalogue_entries
@@ -95,13 +96,13 @@ def list_agents(options: ListOptions, workspace: Workspace) -> list[AgentRow]:
             continue
         entry = index.read(name)
         for version in entry.versions:
-            folder = local_copy(index.workspace, version)
+            folder = local_copy(workspace, entry, version)
             problem = _why_refused(folder, version, installed) if folder else None
             rows.append(
                 AgentRow(
                     name=name,
                     version=version.number,
-                    aliases=entry.aliases_of(version) + [LATEST] * (version.number == entry.latest),
+                    aliases=entry.aliases_of(version) + [LATEST] * entry.is_latest(version),
                     digest=version.digest,
                     score=version.score,
                     pulled=folder is not None,

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import logging
-import math
 from dataclasses import KW_ONLY, dataclass
+from datetime import datetime
 
 import msgspec
 
-from zoo.errors import GateRefused, RunFailed
-from zoo.playing.scoring import playback
-from zoo.registry.index import Entry, Index, RecordedScore, Version, check_alias
+from zoo.errors import BadInput, GateRefused, RunFailed, ZooError
+from zoo.playing.contest import contest, rivals
+from zoo.registry.comparing import Comparison
+from zoo.registry.entry import Entry, Move, RecordedScore, Version
+from zoo.registry.index import Index, check_alias
+from zoo.registry.mirroring import mirror_entry, using_mlflow
 from zoo.registry.mlflow_models import RegisteredModel
-from zoo.registry.opening import open_agent, registry_ref
-from zoo.registry.publishing import mirror_entry, using_mlflow
-from zoo.registry.pulling import ensure_pulled
+from zoo.registry.opening import registry_ref
+from zoo.registry.pointers import prepare_git, track_registry
 from zoo.spec.options.declaration import option, required
 from zoo.spec.options.keywords import takes
-from zoo.spec.options.loading import PlayOptions
+from zoo.spec.options.loading import EPISODES, PlayOptions
 from zoo.spec.workspace import Workspace
 from zoo.tracking.tracker import Tracker
-
-_STANDARD_ERRORS = 2.0
-_LEAST_SHARE = 0.02
 
 log = logging.getLogger("zoo")
 
@@ -35,6 +34,16 @@ class PromoteOptions(PlayOptions):
     alias: str = option("champion", "the alias to move")
     _: KW_ONLY
     force: bool = option(False, "promote it even if the gate refuses it or it is clearly worse")
+    rollback: bool = option(False, "move the alias back to the version that held it before")
+    episodes: int = option(100, "episodes that each version plays", between=(2, EPISODES[1]))
+
+
+class Holder(msgspec.Struct, frozen=True):
+    version: int
+    since: datetime | None
+    """None for a promotion by release 0.1."""
+    forced: bool
+    rollback: bool
 
 
 class Promoted(msgspec.Struct, frozen=True, kw_only=True):
@@ -43,67 +52,109 @@ class Promoted(msgspec.Struct, frozen=True, kw_only=True):
     ref: str
     alias: str
     previous: int | None
+    score: RecordedScore
+    """From the comparison or, without one, from the index."""
+    comparisons: list[Comparison]
+    history: list[Holder]
+    """Every move of the alias, oldest first."""
 
 
 @takes(PromoteOptions)
 def promote(options: PromoteOptions, workspace: Workspace) -> Promoted:
-    """Move an alias to a version that passes the gate and is not clearly worse than its holder.
+    """Move an alias to a version that passes the gate and is not clearly worse than its holders.
+
+    The version plays the same episodes as the holder, and as the best holder so far.
 
     Example:
         >>> zoo.promote("ppo/CartPole-v1@2", "champion").previous
     """
-    ref, alias, force = options.ref, options.alias, options.force
-    check_alias(alias)
+    ref, alias = registry_ref(workspace, options.ref), check_alias(options.alias)
+    if options.rollback and "@" in ref:
+        raise BadInput(f"--rollback chooses the version itself. Name {ref.partition('@')[0]}.")
     index, tracker = Index(workspace), Tracker.of(workspace)
-    entry, version = index.find(registry_ref(ref))
+    entry, version = index.find(ref)
+    with using_mlflow(tracker) as client, index.locked():
+        model = RegisteredModel(tracker, client, entry := index.read(entry.name))
+        mirror_entry(model)
+        holders = model.holders()
+    version, holder = entry.with_digest(version.digest) or version, holders.get(alias)
+    previous = entry.with_digest(holder)
+    objections: list[ZooError] = []
+    if alias in holders and previous is None:
+        lacking = f"MLflow's {alias} is a version that this clone lacks. `git pull` first."
+        objections.append(_unless_forced(RunFailed(lacking), options))
+    if options.rollback:
+        version = _holder_before(entry, alias, holder)
+    against = {} if options.rollback else rivals(entry, alias, previous)
+    score: RecordedScore | None = None
+    comparisons: list[Comparison] = []
     try:
-        agent = open_agent(workspace, ensure_pulled(workspace, entry, version), options)
-        playback(workspace, agent, options, episodes=1).play()
-    except GateRefused as refusal:
-        _refuse(GateRefused, str(refusal), force)
+        score, comparisons = contest(workspace, entry, version, against, options, options.episodes)
+    except (GateRefused, RunFailed) as refusal:
+        objections.append(_unless_forced(refusal, options))
+    if any(comparison.is_lost for comparison in comparisons):
+        verdict = f"{entry.label(version)} scores {score}, which is clearly worse."
+        lost = RunFailed("\n".join([verdict, *map(str, comparisons)]))
+        objections.append(_unless_forced(lost, options))
+    move = Move(
+        alias=alias,
+        digest=version.digest,
+        score=score,
+        forced=bool(objections),
+        rollback=options.rollback,
+    )
     with using_mlflow(tracker) as client, index.locked():
         entry = index.read(entry.name)
-        mirror_entry(tracker, client, entry)
-        model = RegisteredModel(tracker, client, entry)
-        holders = model.holders()
-        holder = entry.with_digest(holders.get(alias))
-        if objection := _objection(entry, version, alias, holder, is_held=alias in holders):
-            _refuse(RunFailed, objection, force)
-        if version.digest not in (numbers := model.numbers()):
-            raise RunFailed(f"{entry.label(version)} cannot be pulled, so it gets no alias.")
-        model.set_alias(alias, numbers[version.digest])
-        entry.aliases[alias] = version.number
-        index.write(entry)
+        _move(index, RegisteredModel(tracker, client, entry), move, holder)
+    numbers = {each.digest: each.number for each in entry.versions}
+    moves = (each for each in entry.moves if each.alias == alias)
     return Promoted(
-        name=entry.model_name,
+        name=model.name,
         version=version.number,
         ref=entry.label(version),
         alias=alias,
-        previous=holder.number if holder else None,
+        previous=previous.number if previous else None,
+        score=score or version.score,
+        comparisons=comparisons,
+        history=[Holder(numbers[m.digest], m.time, m.forced, m.rollback) for m in moves],
     )
 
 
-def is_clearly_worse(score: RecordedScore, than: RecordedScore) -> bool:
-    """By more than the episodes' spread explains, and by enough to matter."""
-    error = math.hypot(*(s.std_reward / math.sqrt(max(s.episodes - 1, 1)) for s in (score, than)))
-    margin = max(_STANDARD_ERRORS * error, _LEAST_SHARE * abs(than.mean_reward))
-    return than.mean_reward - score.mean_reward > margin
-
-
-def _objection(
-    entry: Entry, version: Version, alias: str, holder: Version | None, *, is_held: bool
-) -> str | None:
-    if is_held and holder is None:
-        return f"MLflow's {alias} is a version that this clone lacks. `git pull` to compare them."
-    if holder and is_clearly_worse(version.score, holder.score):
-        return (
-            f"{entry.label(version)} scores {version.score}, clearly worse than the "
-            f"{holder.score} of {alias}, version {holder.number}."
+def _holder_before(entry: Entry, alias: str, holder: str | None) -> Version:
+    held = [move.digest for move in entry.holders(alias)]
+    if held and holder != held[-1]:
+        raise RunFailed(
+            f"MLflow's {alias} was moved after this clone's, so its holder before is unknown. "
+            f"`git pull`, or name the version: `zoo promote {entry.name}@VERSION`."
         )
-    return None
+    if len(held) < 2 or (version := entry.with_digest(held[-2])) is None:
+        raise BadInput(
+            f"The index knows no earlier holder of {entry.name}@{alias}. Name the version: "
+            f"`zoo promote {entry.name}@VERSION`."
+        )
+    return version
 
 
-def _refuse(kind: type[Exception], reason: str, force: bool) -> None:
-    if not force:
-        raise kind(f"{reason} --force promotes it anyway.") from None
-    log.warning("PROMOTED BY --force, although: %s", reason)
+def _move(index: Index, model: RegisteredModel, move: Move, holder: str | None) -> None:
+    entry, alias = model.entry, move.alias
+    if model.holders().get(alias) != holder:
+        raise RunFailed(f"Someone moved {entry.name}@{alias} meanwhile. Run the command again.")
+    if move.digest not in model.numbers():
+        raise RunFailed(f"That version of {entry.name} cannot be pulled, so it gets no alias.")
+    known = entry.aliases.get(alias)
+    if known and known.digest == holder == move.digest:
+        return
+    if holder and entry.with_digest(holder) and not (known and known.digest == holder):
+        entry.add(Move(alias=alias, digest=holder))  # it was moved in MLflow, or by a teammate
+    entry.add(move, after=model.moved_at(alias))
+    model.set_alias(entry.aliases[alias])
+    prepare_git(index.workspace)
+    index.write(entry)
+    track_registry(index)
+
+
+def _unless_forced(objection: ZooError, options: PromoteOptions) -> ZooError:
+    if not options.force:
+        raise type(objection)(f"{objection} --force promotes it anyway.") from None
+    log.warning("PROMOTED BY --force, although: %s", objection)
+    return objection

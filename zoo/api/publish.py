@@ -10,10 +10,13 @@ import msgspec
 
 from zoo.playing.scoring import playback
 from zoo.registry import publishing
-from zoo.registry.cards import card, card_path
-from zoo.registry.index import Index, RecordedScore, agent_name
+from zoo.registry.cards import card_path
+from zoo.registry.entry import RecordedScore
+from zoo.registry.index import Index, agent_name
+from zoo.registry.mirroring import mirror_entry, using_mlflow
 from zoo.registry.mlflow_models import RegisteredModel
 from zoo.registry.opening import open_agent
+from zoo.registry.run_logs import logs_of
 from zoo.spec.options.declaration import option
 from zoo.spec.options.keywords import takes
 from zoo.spec.options.loading import EPISODES, AgentOptions, PlayOptions
@@ -63,29 +66,28 @@ def publish(options: PublishOptions, workspace: Workspace) -> Published:
         played = playback(workspace, found, options, episodes=options.episodes).play()
         score = publishing.recorded(played)
     manifest, contents = publishing.scored_contents(found)
-    with publishing.using_mlflow(tracker) as client:
+    with using_mlflow(tracker) as client:
         if found.run:
             Mirror(tracker, client, found.run).update()
         with index.locked():
-            entry = index.read(name)
+            model = RegisteredModel(tracker, client, entry := index.read(name))
+            mirror_entry(model)
             version = entry.with_digest(manifest.digest)
-            publishing.mirror_entry(tracker, client, entry)
             is_new = version is None
             if version is None:
-                run_id = checked_run_id(found.run) if found.run else None
-                version = publishing.track(workspace, entry, manifest, contents, score, run_id)
-                version.seconds = publishing.training_seconds(found)
-                model = RegisteredModel(tracker, client, entry)
-                number = model.numbers().get(version.digest) or model.add(
-                    version, manifest, contents
+                logs, run_id = logs_of(found.run), checked_run_id(found.run) if found.run else None
+                version = publishing.track(
+                    workspace, entry, manifest, contents, logs, score, run_id
                 )
+                version.seconds = publishing.training_seconds(found)
+                number = model.numbers().get(version.digest) or model.add(version, contents)
                 # MLflow gives the number, so that clones which share it never give one twice.
                 if all(number != each.number for each in entry.versions):
                     version.number = number
-                model.describe(number, card(entry, version, manifest))
+                model.complete(version)
                 publishing.record(index, entry, version, manifest)
     return Published(
-        name=entry.model_name,
+        name=model.name,
         version=version.number,
         ref=entry.label(version),
         digest=version.digest,

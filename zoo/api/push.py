@@ -10,7 +10,8 @@ import msgspec
 
 from zoo.errors import ZooError
 from zoo.registry.index import Index
-from zoo.registry.pulling import choose, whole_contents
+from zoo.registry.pointers import track_registry
+from zoo.registry.pulling import choose, whole_contents, whole_logs
 from zoo.spec.options.declaration import Options, option
 from zoo.spec.options.keywords import takes_many
 from zoo.spec.workspace import Workspace
@@ -47,7 +48,8 @@ def push(options: PushOptions, workspace: Workspace) -> Pushed:
     if not refs:
         chosen = [(entry, version) for entry, _ in chosen for version in entry.versions]
     check_reachable(target)
-    agents = {}
+    track_registry(Index(workspace))
+    agents, logs = {}, []
     for entry, version in chosen:
         try:
             agents[entry.label(version)] = whole_contents(workspace, entry, version)
@@ -55,5 +57,10 @@ def push(options: PushOptions, workspace: Workspace) -> Pushed:
             if refs or entry.is_in_use(version):
                 raise
             log.warning("%s It is left out.", error)
-    upload(target, list(agents.values()), repair=options.repair)
+            continue
+        try:
+            logs.append(whole_logs(workspace, entry, version))
+        except ZooError as error:
+            log.warning("%s It is sent without its run's logs.", error)
+    upload(target, [*agents.values(), *filter(None, logs)], repair=options.repair)
     return Pushed(target.name, list(agents))

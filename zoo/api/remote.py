@@ -15,9 +15,7 @@ from zoo.spec.options.declaration import Options, option, required
 from zoo.spec.options.keywords import takes
 from zoo.spec.workspace import Workspace
 from zoo.storage import s3
-from zoo.storage.remotes import ARTIFACTS, Remote, set_remotes
-
-TEAM = "team"
+from zoo.storage.remotes import ARTIFACTS, TEAM, DvcConfig, Remote, set_remotes, without_address
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,8 @@ def remote(options: RemoteOptions, workspace: Workspace) -> TeamStorage:
     if region and not re.fullmatch(r"[\w-]+", region):
         raise BadInput(f"--region takes a name such as eu-west-1, and not {region!r}.")
     shared = {k: v for k, v in {"endpointurl": endpoint_url, "region": region}.items() if v}
-    s3.check_writable(Remote(TEAM, {"url": url, **shared}), create=options.create)
+    login = without_address(DvcConfig.of(workspace.root).remotes.get(TEAM))
+    s3.check_writable(Remote(TEAM, {"url": url, **shared, **login}), create=options.create)
     objects = Remote(TEAM, {"url": f"{url}/dvc", **shared, "verify": "true"})
     artifacts = Remote(ARTIFACTS, {"url": f"{url}/mlflow", **shared})
     with Index(workspace).locked():

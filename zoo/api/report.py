@@ -101,7 +101,11 @@ def _clips(
 
 
 def _can_show(run: LoggedRun) -> bool:
-    return RunFolder(run.folder).agent.is_dir() or _earlier_video(run) is not None
+    return (
+        bool(run.registry_ref)
+        or RunFolder(run.folder).agent.is_dir()
+        or _earlier_video(run) is not None
+    )
 
 
 def _earlier_video(run: LoggedRun) -> Path | None:
@@ -114,13 +118,14 @@ def _video(workspace: Workspace, run: LoggedRun, playing: PlayOptions) -> bytes:
     if not RunFolder(run.folder).agent.is_dir() and (earlier := _earlier_video(run)):
         return earlier.read_bytes()
     log.info("Recording %s", run.name)
-    agent = open_agent(workspace, run.folder, playing)
+    agent = open_agent(workspace, run.registry_ref or run.folder, playing)
     return video_bytes(playback(workspace, agent, playing, episodes=1, steps=500), 25, 400)
 
 
 def _attach(workspace: Workspace, page: Path, runs: list[LoggedRun]) -> list[str]:
     tracker, ids = Tracker.of(workspace), [run.mlflow_run_id for run in runs if run.mlflow_run_id]
-    local = [run.folder for run in runs if run.origin == "sb3-zoo" and not run.mlflow_run_id]
+    ours = [run for run in runs if run.origin == "sb3-zoo" and not run.registry_ref]
+    local = [run.folder for run in ours if not run.mlflow_run_id]
     with client_settings():
         client = tracker.reach()
         synced, failed = sync_runs(tracker, client, (RunFolder(path.resolve()) for path in local))

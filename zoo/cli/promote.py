@@ -9,6 +9,8 @@ from zoo.cli import flags
 from zoo.cli.agent_flags import FIXED_IN_REGISTRY
 from zoo.cli.output import Output
 
+_HISTORY_LINES = 5
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_options(parser, PromoteOptions, FIXED_IN_REGISTRY)
@@ -19,4 +21,11 @@ def run(args: argparse.Namespace) -> Output:
     before = (
         "" if done.previous in (None, done.version) else f", in place of version {done.previous}"
     )
-    return Output(done, f"{done.ref} is {done.alias}{before}.")
+    lines = [f"{done.ref} is {done.alias}{before}. It scores {done.score}."]
+    lines += map(str, done.comparisons)
+    lines += [f"Holders of {done.alias}, newest first:"] * (len(done.history) > 1)
+    for holder in reversed(done.history[-_HISTORY_LINES:] if done.history[1:] else []):
+        since = f"from {holder.since:%Y-%m-%d %H:%M %Z}" if holder.since else "date unknown"
+        notes = ", forced" * holder.forced + ", by rollback" * holder.rollback
+        lines.append(f"  version {holder.version}, {since}{notes}")
+    return Output(done, "\n".join(lines))

@@ -13,6 +13,9 @@ from typing import Literal
 
 from zoo.agent.run_folder import numbered_runs
 from zoo.errors import BadInput
+from zoo.registry.index import Index, parse_ref
+from zoo.registry.opening import registry_ref
+from zoo.registry.run_logs import logged_run
 from zoo.results.discovery import find_logs
 from zoo.results.groups import Group, describe_groups, group_runs, independent
 from zoo.results.joining import join_logs
@@ -35,7 +38,7 @@ class SelectionOptions(Options):
 
     runs: Sequence[Ref] = option(
         (),
-        "run folders, folders above them, algo/env, runs:/ID or mlflow:ENV (default: runs/)",
+        "run folders or those above, algo/env[@VERSION], runs:/ID or mlflow:ENV (default: runs/)",
         metavar="RUN",
         words="positional",
     )
@@ -76,7 +79,7 @@ def selected_groups(
         )
     with tempfile.TemporaryDirectory(prefix="zoo-runs-") as scratch:
         logs = [
-            replace(run, label=label, argument=os.fspath(ref))
+            replace(run, label=label or run.label, argument=os.fspath(ref))
             for ref, label in zip(refs, labels or [None] * len(refs), strict=True)  # type: ignore[list-item]
             for run in _runs_of(workspace, os.fspath(ref), key, Path(scratch))
         ]
@@ -123,10 +126,14 @@ def _runs_of(workspace: Workspace, ref: str, key: str, scratch: Path) -> list[Lo
             f"{ref} is a pickle, and none is opened or needed. Name the log folders that all_plots "
             "read: `zoo plot FOLDER... --kind bar box intervals`."
         )
+    ref = ref if path.exists() else registry_ref(workspace, ref)
     algo, _, env = ref.partition("/")
     paths = [path]
     if algo in ALGORITHMS and env and not path.exists():
         paths = [Path(os.path.relpath(r.path)) for _, r in numbered_runs(workspace.runs, algo, env)]
+        name, selector = parse_ref(ref) or (None, None)
+        if selector or (not paths and name in Index(workspace).names()):
+            return [logged_run(workspace, ref, scratch)]
     try:
         runs = [run for each in paths for run in find_logs(each)]
     except OSError as error:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import json
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from zoo.agent import atomic
 from zoo.agent.manifest import STATISTICS, Manifest
-from zoo.registry.index import Entry, Version
+from zoo.errors import BadInput
+from zoo.registry.entry import Entry, Version
+from zoo.registry.index import Index
 from zoo.spec.masking import mask
 from zoo.spec.workspace import Workspace
 
@@ -21,10 +25,20 @@ def card_path(workspace: Workspace, entry: Entry, version: Version) -> Path:
 def write_card(workspace: Workspace, entry: Entry, version: Version, manifest: Manifest) -> None:
     path = card_path(workspace, entry, version)
     path.parent.mkdir(parents=True, exist_ok=True)
-    atomic.write_bytes(path, card(entry, version, manifest).encode())
+    atomic.write_bytes(path, card(workspace, entry, version, manifest).encode())
 
 
-def card(entry: Entry, version: Version, manifest: Manifest) -> str:
+def is_card_of(workspace: Workspace, entry: Entry, version: Version) -> bool:
+    """False for a card that is missing, another version's, or made of both sides of a merge."""
+    try:
+        text = card_path(workspace, entry, version).read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:
+        return False
+    facts = re.findall(r"^\| (?:Score|Digest) \| (.*) \|$", text, re.MULTILINE)
+    return facts == [str(version.score), f"`{version.digest}`"] and "\n<<<<<<<" not in text
+
+
+def card(workspace: Workspace, entry: Entry, version: Version, manifest: Manifest) -> str:
     """Free text from the manifest appears only as JSON in a code block, so it stays text."""
     label, score = entry.label(version), version.score
     spec = mask(msgspec.to_builtins(manifest.spec))
@@ -33,14 +47,22 @@ def card(entry: Entry, version: Version, manifest: Manifest) -> str:
     spec = {k: v for k, v in spec.items() if v not in (None, [], {})}
     made_with = mask(msgspec.to_builtins(manifest.runtime)) | manifest.versions
     normalised = "yes, inside the agent" if STATISTICS in manifest.files else "no"
-    exact = "" if manifest.exact else " Its run was resumed inexactly, so that will not match."
+    again = f"`zoo reproduce {label}` trains the agent again and compares the bits."
+    trained = f"{manifest.timesteps:,} steps with seed {manifest.spec.seed}"
+    if manifest.origin:
+        again = "`zoo reproduce` does not apply: the agent was imported, and not trained here."
+        trained = f"{manifest.timesteps:,} steps, by another tool"
+    elif not manifest.exact:
+        again += " Its run was resumed inexactly, so that will not match."
+    if parent := manifest.spec.parent:
+        trained += f" |\n| Fine-tuned from | {_parent_name(workspace, parent.digest)}"
     return f"""# {entry.name}, version {version.number}
 
 | | |
 |---|---|
 | Score | {score} |
 | Scored on | {score.episodes} episodes, from seed {score.seed} on |
-| Trained for | {manifest.timesteps:,} steps with seed {manifest.spec.seed} |
+| Trained for | {trained} |
 | Normalisation | {normalised} |
 | Digest | `{version.digest}` |
 
@@ -52,7 +74,7 @@ action, state = agent.predict(agent.make_env().reset(seed=0)[0])
 ```
 
 `zoo eval {label} --episodes {score.episodes} --seed {score.seed}` gives the score again, and
-`zoo reproduce {label}` trains the agent again and compares the bits.{exact}
+{again}
 
 ## Spec
 
@@ -66,3 +88,13 @@ action, state = agent.predict(agent.make_env().reset(seed=0)[0])
 {json.dumps({k: v for k, v in made_with.items() if v not in (None, {})}, indent=2)}
 ```
 """
+
+
+def _parent_name(workspace: Workspace, digest: str) -> str:
+    shown, index = f"digest `{re.sub('[^0-9a-f]', '?', digest[:12])}`", Index(workspace)
+    for name in index.names():
+        with suppress(BadInput):
+            entry = index.read(name)
+            if version := entry.with_digest(digest):
+                return f"`{entry.label(version)}`, {shown}"
+    return f"an agent outside this registry, {shown}"

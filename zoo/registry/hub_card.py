@@ -22,7 +22,8 @@ def hub_card(
     address: Address, manifest: Manifest, results: Mapping[str, Any], *, video: str | None
 ) -> str:
     """`manifest` has passed the gate. Its free text appears only as JSON, so it stays text."""
-    spec, env = manifest.spec, results["env"]
+    # The Hub refuses the colon of module:Env-v0 in a card's metadata.
+    spec, env = manifest.spec, results["env"].rpartition(":")[2]
     score = f"{results['mean_reward']:.2f} +/- {results['std_reward']:.2f}"
     result = {
         "task": {"type": _TASK, "name": _TASK},

@@ -4,104 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 
 import filelock
 import msgspec
-from msgspec import Meta
 
 from zoo.agent import atomic
-from zoo.agent.manifest import MANIFEST
 from zoo.agent.run_folder import folder_name
 from zoo.errors import BadInput, did_you_mean
+from zoo.registry.entry import ALIAS, Claim, Entry, Record, Version
+from zoo.registry.index_files import CONFLICT_MARKERS, FORMAT, Header, lines_of, parse
 from zoo.spec.algorithms import ALGORITHMS
 from zoo.spec.env_ids import successor
 from zoo.spec.workspace import Workspace
-from zoo.storage.objects import PATH_PART, Files, Sha256
+from zoo.storage import git_history
+from zoo.storage.objects import PATH_PART
 
-FORMAT = 1
-MAX_ENTRY_BYTES = 8 * 2**20
-MAX_VERSION = 10_000
-LATEST = "latest"
+__all__ = ["Index", "Version", "agent_name", "check_alias", "check_fits", "parse_ref"]
 
-# An index may come from another's repository, and these values go into paths and queries.
-_ALIAS = r"^(?!(?i:latest|v\d+)\Z)[A-Za-z][A-Za-z0-9_-]{0,63}\Z"
-Number = Annotated[int, Meta(ge=1, le=MAX_VERSION)]
+MAX_ENTRY_BYTES = 32 * 2**20
 
-
-class RecordedScore(msgspec.Struct, frozen=True, kw_only=True):
-    """What `zoo eval --seed SEED --episodes EPISODES` gives again."""
-
-    mean_reward: float
-    std_reward: float
-    success_rate: float | None = None
-    episodes: Annotated[int, Meta(ge=1)]
-    seed: int
-
-    def __str__(self) -> str:
-        success = "" if self.success_rate is None else f", {self.success_rate:.0%} success"
-        return f"{self.mean_reward:.1f} +/- {self.std_reward:.1f}{success}"
-
-
-class Version(msgspec.Struct, kw_only=True):
-    number: Number
-    digest: Sha256
-    score: RecordedScore
-    origin: str
-    """`pipeline`, `publish`, or the address that it was pulled from."""
-    run_id: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")] | None = None
-    seconds: Annotated[int, Meta(ge=0)] | None = None
-    """How long its run took, where that is known."""
-    folder: Annotated[str, Meta(pattern=rf"^registry/(agents|published)(/{PATH_PART})+\Z")] | None
-    """Where `dvc pull` puts it. None once the pipeline has built another version there."""
-    files: Files
-
-    def __post_init__(self) -> None:
-        if MANIFEST not in self.files:
-            raise ValueError(f"version {self.number} lists no {MANIFEST}")
-
-
-class Entry(msgspec.Struct, kw_only=True):
-    format: int = FORMAT
-    name: Annotated[str, Meta(pattern=rf"^[a-z0-9_]+/{PATH_PART}\Z")]
-    latest: int = 0
-    """The version that was published or built last."""
-    aliases: dict[Annotated[str, Meta(pattern=_ALIAS)], Number] = {}
-    versions: list[Version] = []
-
-    @property
-    def model_name(self) -> str:
-        """MLflow allows no slash."""
-        return self.name.replace("/", "-")
-
-    @property
-    def next_number(self) -> int:
-        return max((version.number for version in self.versions), default=0) + 1
-
-    def label(self, version: Version) -> str:
-        return f"{self.name}@{version.number}"
-
-    def aliases_of(self, version: Version) -> list[str]:
-        return sorted(alias for alias, number in self.aliases.items() if number == version.number)
-
-    def is_in_use(self, version: Version) -> bool:
-        return version.number in (self.latest, *self.aliases.values())
-
-    def with_digest(self, digest: str | None) -> Version | None:
-        return next((version for version in self.versions if version.digest == digest), None)
-
-    def select(self, selector: str | None) -> Version:
-        """By number or alias. Without either, the latest."""
-        numbers = {f"{v}{each.number}": each.number for each in self.versions for v in ("", "v")}
-        known = numbers | self.aliases | {LATEST: self.latest}
-        for version in self.versions:
-            if version.number == known.get(selector or LATEST):
-                return version
-        offered = [*(str(version.number) for version in self.versions), *self.aliases, LATEST]
-        raise BadInput(f"{self.name} has no version {selector}. It has {', '.join(offered)}.")
+_DAMAGE = (OSError, ValueError, msgspec.MsgspecError, RecursionError)
 
 
 def agent_name(algo: str, env: str) -> str:
@@ -121,16 +46,17 @@ def parse_ref(ref: str) -> tuple[str, str | None] | None:
     return None
 
 
-def check_fits(value: Entry | Version) -> None:
+def check_fits(name: str, *records: Record) -> None:
     """Refuse what could not be read back."""
     try:
-        msgspec.json.decode(msgspec.json.encode(value), type=type(value))
+        for value in (Header(FORMAT, name), *records):
+            msgspec.json.decode(msgspec.json.encode(value), type=type(value))
     except msgspec.ValidationError as error:
         raise BadInput(f"The registry cannot hold this agent: {error}.") from None
 
 
 def check_alias(alias: str) -> str:
-    if not re.match(_ALIAS, alias):
+    if not re.match(ALIAS, alias):
         raise BadInput(
             f"{alias!r} cannot be an alias. Use up to 64 letters, digits, - and _, beginning with "
             "a letter, and neither `latest` nor a version such as v1."
@@ -143,36 +69,31 @@ class Index:
     workspace: Workspace
 
     def names(self) -> list[str]:
-        files = (self.workspace.registry / "index").glob("*/[!.]*.json")
-        return sorted(f"{file.parent.name}/{file.stem}" for file in files)
+        files = (self.workspace.registry / "index").glob("*/[!.]*.json*")
+        return sorted(
+            {f"{f.parent.name}/{f.stem}" for f in files if f.suffix in (".json", ".jsonl")}
+        )
 
     def path(self, name: str) -> Path:
-        return self.workspace.registry / "index" / f"{name}.json"
+        return self.workspace.registry / "index" / f"{name}.jsonl"
 
     def read(self, name: str) -> Entry:
         """The entry, which has no versions if the name is new."""
-        path = self.path(name)
-        if not path.exists():
-            return Entry(name=name)
-        try:
-            if path.stat().st_size > MAX_ENTRY_BYTES:
-                raise ValueError(f"it is over the limit of {MAX_ENTRY_BYTES // 2**20} MiB")
-            content = msgspec.json.decode(path.read_bytes(), type=dict)
-            if content.get("format") != FORMAT:
+        records: list[Record] = []
+        entry = Entry(name)
+        for path in filter(Path.exists, self._files(name)):
+            try:
+                if path.stat().st_size > MAX_ENTRY_BYTES:
+                    raise ValueError(f"it is over the limit of {MAX_ENTRY_BYTES // 2**20} MiB")
+                contents = [path.read_bytes()]
+                if path.suffix == ".json" and _has_conflict(contents[0]):
+                    contents = git_history.both_sides(path) or contents
+                records += [record for each in contents for record in parse(path, name, each)]
+                entry = Entry(name, records)
+            except _DAMAGE as error:
                 raise BadInput(
-                    f"{path} has format {content.get('format')}, and this sb3-zoo reads up to "
-                    f"{FORMAT}. Upgrade sb3-zoo."
-                )
-            entry = msgspec.convert(content, Entry)
-            numbers = [version.number for version in entry.versions]
-            if entry.name != name or len(set(numbers)) < len(numbers):
-                raise ValueError("it has another name inside, or a version number twice")
-            if not {entry.latest, *entry.aliases.values()} <= set(numbers):
-                raise ValueError("`latest` or an alias names a version that it does not have")
-        except (OSError, ValueError, msgspec.MsgspecError, RecursionError) as error:
-            raise BadInput(
-                f"Cannot read {path}: {error}. Finish its merge, or restore it from git."
-            ) from None
+                    f"Cannot read {path}: {error}. Undo the edit, or restore it from git."
+                ) from None
         return entry
 
     def find(self, ref: str) -> tuple[Entry, Version]:
@@ -186,10 +107,33 @@ class Index:
         return entry, entry.select(selector)
 
     def write(self, entry: Entry) -> None:
-        """Call this, and the `read` before it, inside `locked`."""
-        check_fits(entry)
-        self.path(entry.name).parent.mkdir(parents=True, exist_ok=True)
-        atomic.write_json(self.path(entry.name), entry)
+        """Add the entry's new records, in format 2. Call this and `read` inside `locked`."""
+        old, path = self._files(entry.name)
+        header = msgspec.json.encode(Header(FORMAT, entry.name))
+        lines = lines_of(path.read_bytes()) if path.exists() else [header]
+        stored = set(map(msgspec.json.encode, parse(path, entry.name, b"\n".join(lines))))
+        new = [record for record in entry.records if msgspec.json.encode(record) not in stored]
+        check_fits(entry.name, *new)
+        content = b"\n".join([*dict.fromkeys([*lines, *map(msgspec.json.encode, new)]), b""])
+        if len(content) > MAX_ENTRY_BYTES:
+            raise BadInput(f"{path} has reached its limit of {MAX_ENTRY_BYTES // 2**20} MiB.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        atomic.write_bytes(path, content)
+        old.unlink(missing_ok=True)
+
+    def has_merge_leftovers(self, name: str) -> bool:
+        """Conflict markers, or a file in each format."""
+        contents = [path.read_bytes() for path in self._files(name) if path.exists()]
+        return len(contents) > 1 or any(map(_has_conflict, contents))
+
+    def shared_claims(self, name: str) -> list[Claim]:
+        """The numbers that git's remote has given out, in the order in which they got there."""
+        claims: list[Claim] = []
+        for path, content in git_history.shared_states(self.workspace.root, self._files(name)):
+            with suppress(BadInput, *_DAMAGE):
+                entry = Entry(name, parse(path, name, content))
+                claims += entry.claims if entry.is_settled else []
+        return list(dict.fromkeys(claims))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -198,3 +142,11 @@ class Index:
         path.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(path, is_singleton=True):
             yield
+
+    def _files(self, name: str) -> tuple[Path, Path]:
+        """In format 1 and in format 2."""
+        return self.path(name).with_suffix(".json"), self.path(name)
+
+
+def _has_conflict(content: bytes) -> bool:
+    return any(line.startswith(CONFLICT_MARKERS) for line in content.splitlines())

@@ -9,7 +9,7 @@ from pathlib import Path
 from zoo.agent import atomic
 from zoo.errors import BadInput, GateRefused, RunFailed
 from zoo.registry.index import Index
-from zoo.registry.mlflow_models import AGENT_FOLDER, MANIFEST_TAG, REPAIR, is_whole
+from zoo.registry.mlflow_format import AGENT_FOLDER, MANIFEST_TAG, REPAIR, is_whole
 from zoo.tracking.tracker import Tracker, client_settings
 
 log = logging.getLogger("zoo")

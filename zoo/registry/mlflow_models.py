@@ -2,160 +2,149 @@
 
 from __future__ import annotations
 
-import hashlib
-import time
+import logging
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import msgspec
-import yaml
 
-from zoo.agent.gate import check_files
-from zoo.agent.manifest import MANIFEST, Manifest, read_manifest
-from zoo.agent.provenance import Provenance
-from zoo.errors import GateRefused
-from zoo.registry.index import Entry, Version
-from zoo.spec.yaml_files import read_yaml
-from zoo.storage.objects import Contents, write_agent
-from zoo.tracking import labels
-from zoo.tracking.mlflow_runs import run_with_id
+from zoo.agent.manifest import MANIFEST
+from zoo.errors import ZooError
+from zoo.registry.cards import card
+from zoo.registry.entry import NEVER, Entry, Move, Version
+from zoo.registry.mlflow_format import DIGEST_TAG, MANIFEST_TAG, write_model
+from zoo.registry.mlflow_version_runs import fill_run, run_of
+from zoo.registry.pulling import manifest_of, version_manifest
+from zoo.storage.objects import Contents
 from zoo.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
-    from mlflow.entities import Run
     from mlflow.entities.model_registry import ModelVersion
 
-DIGEST_TAG = "zoo.digest"
-MANIFEST_TAG = "zoo.manifest_sha256"
-AGENT_FOLDER = "agent"
-REPAIR = "Delete the version in MLflow, and `zoo sync` registers it again from DVC."
+INDEX_NUMBER_TAG = "zoo.index_version"
+"""Set last, once the version has its card and its run has its curves."""
+_MOVED_TAG = "zoo.moved."
 _MAX_DESCRIPTION = 5000
+
+log = logging.getLogger("zoo")
 
 
 class RegisteredModel:
     def __init__(self, tracker: Tracker, client: MlflowClient, entry: Entry) -> None:
         from mlflow import MlflowException
 
-        self._tracker, self._client, self._entry = tracker, client, entry
-        self.name = entry.model_name
+        self.tracker, self._client, self.entry = tracker, client, entry
+        self.name = tracker.names.model(entry.name)
         try:
             client.create_registered_model(self.name, tags={"zoo.name": entry.name})
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
+        self._versions = self._search()
 
-    def versions(self) -> list[ModelVersion]:
+    def numbers(self) -> dict[str, int]:
+        """MLflow's number for each digest that it has."""
+        found = sorted(self._versions.items(), reverse=True)
+        return {v.tags[DIGEST_TAG]: number for number, v in found if DIGEST_TAG in v.tags}
+
+    def holders(self) -> dict[str, str | None]:
+        """The digest under each alias. None for a version that is no agent of ours."""
+        digests = {number: v.tags.get(DIGEST_TAG) for number, v in self._versions.items()}
+        aliases = self._client.get_registered_model(self.name).aliases
+        return {alias: digests.get(int(number)) for alias, number in aliases.items()}
+
+    def moved_at(self, alias: str) -> datetime:
+        """When a clone last moved the alias, by the index's clock."""
+        text = self._client.get_registered_model(self.name).tags.get(_MOVED_TAG + alias)
+        return datetime.fromisoformat(text) if text else NEVER
+
+    def set_alias(self, move: Move) -> None:
+        number = self.numbers()[move.digest]
+        self._client.set_registered_model_alias(self.name, move.alias, str(number))
+        time = max(move.time or NEVER, self.moved_at(move.alias)).isoformat()
+        self._client.set_registered_model_tag(self.name, _MOVED_TAG + move.alias, time)
+
+    def add(self, version: Version, contents: Contents) -> int:
+        """Register an agent, as `version.number` unless MLflow has gone past that."""
+        manifest = manifest_of(contents)
+        run = run_of(self.tracker, self._client, version, manifest).info
+        place = f"models/{version.files[MANIFEST].sha256[:12]}"
+        with TemporaryDirectory(prefix="zoo-model-") as folder:
+            write_model(Path(folder), version, manifest, contents, run.run_id)
+            self._client.log_artifacts(run.run_id, folder, place)
+        score = msgspec.structs.asdict(version.score)
+        tags = {key: str(value) for key, value in score.items() if value is not None}
+        tags |= {DIGEST_TAG: version.digest, MANIFEST_TAG: version.files[MANIFEST].sha256}
+        return self._create(version.number, f"{run.artifact_uri}/{place}", run.run_id, tags)
+
+    def complete(self, version: Version) -> bool:
+        """Give a registered version its card and its run's curves. False if it had them."""
+        number, workspace = self.numbers()[version.digest], self.tracker.workspace
+        registered = self._versions[number]
+        if registered.tags.get(INDEX_NUMBER_TAG) == str(version.number):
+            return False
+        try:
+            manifest = version_manifest(workspace, self.entry, version)
+            text = card(workspace, self.entry, version, manifest)
+            # A description that someone wrote in MLflow stays.
+            if (registered.description or text).startswith(f"# {self.entry.name}, version"):
+                text = text if len(text) <= _MAX_DESCRIPTION else text.partition("## Spec")[0]
+                self._client.update_model_version(self.name, str(number), description=text)
+            run = self._client.get_run(str(registered.run_id))
+            fill_run(self.tracker, self._client, run, self.entry, version, manifest)
+        except ZooError as error:
+            log.warning("%s MLflow gets its card and curves from a later `zoo sync`.", error)
+            return False
+        registered.tags[INDEX_NUMBER_TAG] = str(version.number)
+        self._client.set_model_version_tag(self.name, str(number), INDEX_NUMBER_TAG, version.number)
+        return True
+
+    def renumber(self) -> None:
+        """Build the model again with the index's numbers. Only for a store that no one shares."""
+        numbers = self.numbers()
+        new = {numbers[v.digest]: v.number for v in self.entry.versions if v.digest in numbers}
+        if all(old == number for old, number in new.items()):
+            return
+        in_the_way = {n for n in self._versions if n not in new and n in new.values()}
+        if any(DIGEST_TAG not in self._versions[number].tags for number in in_the_way):
+            return  # the user registered that one
+        new |= {n: n for n in self._versions if n not in new and n not in in_the_way}
+        model, versions = self._client.get_registered_model(self.name), self._versions
+        self._client.delete_registered_model(self.name)
+        self._client.create_registered_model(self.name, model.tags, model.description)
+        self._versions = {}
+        for old in sorted(new, key=new.__getitem__):
+            was = versions[old]
+            self._create(new[old], str(was.source), was.run_id, was.tags, was.description)
+        for alias, old in model.aliases.items():
+            if int(old) in new:
+                self._client.set_registered_model_alias(self.name, alias, str(new[int(old)]))
+
+    def _search(self) -> dict[int, ModelVersion]:
         query = f"name = '{self.name}'"
         page = self._client.search_model_versions(query)
         found = list(page)
         while page.token:
             page = self._client.search_model_versions(query, page_token=page.token)
             found += page
-        return sorted(found, key=lambda version: int(version.version))
+        return {int(v.version): v for v in found}
 
-    def numbers(self) -> dict[str, int]:
-        """MLflow's number for each digest that it has."""
-        ours = (version for version in reversed(self.versions()) if DIGEST_TAG in version.tags)
-        return {version.tags[DIGEST_TAG]: int(version.version) for version in ours}
-
-    def holders(self) -> dict[str, str | None]:
-        """The digest under each alias. None for a version that is no agent of ours."""
-        digests = {int(v.version): v.tags.get(DIGEST_TAG) for v in self.versions()}
-        aliases = self._client.get_registered_model(self.name).aliases
-        return {alias: digests.get(int(number)) for alias, number in aliases.items()}
-
-    def set_alias(self, alias: str, number: int) -> None:
-        self._client.set_registered_model_alias(self.name, alias, str(number))
-
-    def describe(self, number: int, card: str) -> None:
-        text = card if len(card) <= _MAX_DESCRIPTION else card.partition("## Spec")[0]
-        self._client.update_model_version(self.name, str(number), description=text)
-
-    def add(self, version: Version, manifest: Manifest, contents: Contents) -> int:
-        """Register an agent, as `version.number` unless MLflow has gone past that."""
-        run = self._run_of(version, manifest)
-        place = f"models/{version.files[MANIFEST].sha256[:12]}"
-        with TemporaryDirectory(prefix="zoo-model-") as folder:
-            _write_model(Path(folder), version, manifest, contents, run.info.run_id)
-            self._client.log_artifacts(run.info.run_id, folder, place)
-        source = (self.name, f"{run.info.artifact_uri}/{place}", run.info.run_id)
+    def _create(
+        self,
+        number: int,
+        source: str,
+        run_id: str | None,
+        tags: dict[str, str],
+        text: str | None = None,
+    ) -> int:
         # MLflow only counts upward, so numbers that the index skips are used up first.
-        last = max((int(each.version) for each in self.versions()), default=0)
-        while last + 1 < version.number:
-            last = int(self._client.create_model_version(*source).version)
+        last = max(self._versions, default=0)
+        while last + 1 < number:
+            last = int(self._client.create_model_version(self.name, source, run_id).version)
             self._client.delete_model_version(self.name, str(last))
-        score = msgspec.structs.asdict(version.score)
-        tags = {key: str(value) for key, value in score.items() if value is not None}
-        tags |= {DIGEST_TAG: version.digest, MANIFEST_TAG: version.files[MANIFEST].sha256}
-        return int(self._client.create_model_version(*source, tags=tags).version)
-
-    def _run_of(self, version: Version, manifest: Manifest) -> Run:
-        """The run that trained it or, where this tracker lacks that, one made from the manifest."""
-        from mlflow.entities import Metric, Param, RunTag
-
-        spec, now = manifest.spec, time.time()
-        for run_id in filter(None, [version.run_id, f"agent-{version.digest[:32]}"]):
-            name = labels.run_name(spec, "")
-            run = run_with_id(self._tracker, self._client, run_id, spec.env, name, now)
-            if run.info.lifecycle_stage == "active":
-                break
-        run_id = run.info.run_id
-        if not run.data.params:
-            made_with = Provenance(versions=manifest.versions, runtime=manifest.runtime)
-            params = [Param(*pair) for pair in labels.params(spec, made_with).items()]
-            tags = [
-                RunTag("zoo.group", labels.group_name(spec)),
-                RunTag(DIGEST_TAG, version.digest),
-            ]
-            self._client.set_terminated(run_id)
-            self._client.log_batch(run_id, params=params, tags=tags, synchronous=True)
-        scores = [
-            Metric(f"score/{key}", value, round(now * 1000), manifest.timesteps)
-            for key in ("mean_reward", "std_reward", "success_rate")
-            if (value := getattr(version.score, key)) is not None
-        ]
-        self._client.log_batch(run_id, metrics=scores, synchronous=True)
-        return run
-
-
-def is_whole(agent: Path, manifest_hash: str | None) -> bool:
-    """The hash vouches for the manifest, and the manifest for the tensors."""
-    try:
-        if hashlib.sha256((agent / MANIFEST).read_bytes()).hexdigest() != manifest_hash:
-            return False
-    except OSError:
-        return False
-    manifest = read_manifest(agent)  # whole, so a refusal here has another cause to tell
-    try:
-        check_files(agent, manifest)
-    except GateRefused:
-        return False
-    return True
-
-
-def check_model(agent: Path) -> None:
-    """Check the agent of a downloaded model against the MLmodel file beside it."""
-    metadata = read_yaml(agent.parent / "MLmodel").get("metadata") or {}
-    if not is_whole(agent, metadata.get(MANIFEST_TAG)):
-        raise GateRefused(f"A file of this MLflow model does not match its SHA-256. {REPAIR}")
-
-
-def _write_model(
-    folder: Path, version: Version, manifest: Manifest, contents: Contents, run_id: str
-) -> None:
-    """A pyfunc model that holds no code. With no requirements file, MLflow installs nothing."""
-    write_agent(folder / AGENT_FOLDER, contents)
-    flavour = {
-        "loader_module": "zoo.pyfunc",
-        "data": AGENT_FOLDER,
-        "python_version": manifest.versions.get("python"),
-        "config": {"strict": False, "allow_mismatch": False, "trust": []},
-    }
-    model = {
-        "flavors": {"python_function": flavour},
-        "run_id": run_id,
-        "metadata": {DIGEST_TAG: version.digest, MANIFEST_TAG: version.files[MANIFEST].sha256},
-    }
-    (folder / "MLmodel").write_text(yaml.safe_dump(model))
+        made = self._client.create_model_version(self.name, source, run_id, tags, description=text)
+        self._versions[int(made.version)] = made
+        return int(made.version)

@@ -22,8 +22,10 @@ from zoo.spec.options.declaration import Ref
 from zoo.spec.options.loading import LoadOptions, Which
 from zoo.spec.workspace import Workspace
 from zoo.storage.hub import offer
+from zoo.tracking.names import MODEL_NAME
+from zoo.tracking.tracker import Tracker
 
-_MODEL_URI = re.compile(r"models:/([\w.-]+)[@/]([\w-]+)")
+_MODEL_URI = re.compile(rf"models:/({MODEL_NAME})[@/]([\w-]+)")
 
 log = logging.getLogger("zoo")
 
@@ -80,10 +82,13 @@ def locate(
     return FoundAgent(_from_index(index, ref), None)
 
 
-def registry_ref(ref: str) -> str:
+def registry_ref(workspace: Workspace, ref: str) -> str:
     """`models:/ppo-CartPole-v1@champion` as `ppo/CartPole-v1@champion`. Others stay as they are."""
-    match = _MODEL_URI.fullmatch(ref)
-    return f"{match[1].replace('-', '/', 1)}@{match[2]}" if match else ref
+    if not (match := _MODEL_URI.fullmatch(ref)):
+        return ref
+    names = Tracker.of(workspace).names
+    agents = {names.model(name): name for name in Index(workspace).names()}
+    return f"{agents.get(match[1], match[1].replace('-', '/', 1))}@{match[2]}"
 
 
 def _newest_run(workspace: Workspace, ref: str, which: Which, hint: str) -> FoundAgent:
@@ -111,13 +116,12 @@ def _from_index(index: Index, ref: str) -> Path:
 
 def _from_mlflow(workspace: Workspace, ref: str) -> Path:
     from zoo.registry.mlflow_download import download
-    from zoo.tracking.tracker import Tracker
 
     if not (match := _MODEL_URI.fullmatch(ref)):
         raise BadInput(
             f"{ref} is no model address. One looks like models:/ppo-CartPole-v1@champion."
         )
     tracker = Tracker.of(workspace)
-    if tracker.is_own:  # that store only mirrors the index, and may not be built yet
-        return _from_index(Index(workspace), registry_ref(ref))
+    if tracker.owns_registry:  # that store only mirrors the index, and may not be built yet
+        return _from_index(Index(workspace), registry_ref(workspace, ref))
     return download(tracker, match[1], match[2])

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 
 from zoo.agent.manifest import Manifest
-from zoo.errors import GateRefused
-from zoo.registry.index import Entry, Index, Version, agent_name
-from zoo.registry.publishing import manifest_of, record, require_registry, track
-from zoo.registry.pulling import choose
+from zoo.errors import GateRefused, ZooError
+from zoo.registry.entry import Entry, Version
+from zoo.registry.index import Index, agent_name
+from zoo.registry.publishing import record, require_registry, track
+from zoo.registry.pulling import choose, manifest_of
 from zoo.spec.masking import mask_text
 from zoo.spec.workspace import Workspace
 from zoo.storage.git_source import checked_out
 from zoo.storage.objects import Contents
 from zoo.storage.remotes import DvcConfig
 from zoo.storage.transfer import fetch
+
+log = logging.getLogger("zoo")
 
 
 def pull_from(
@@ -26,13 +30,20 @@ def pull_from(
         fetched = []
         for entry, theirs in choose(Index(source), refs):
             contents = fetch(config, entry.label(theirs), theirs.files, remote)
-            fetched.append((entry.name, theirs, contents, _checked(entry, theirs, contents)))
+            manifest, logs = _checked(entry, theirs, contents), {}
+            try:
+                logs = dict(fetch(config, entry.label(theirs), theirs.logs, remote))
+            except ZooError as error:
+                log.warning("%s It comes without its run's logs.", error)
+            fetched.append((entry.name, theirs, manifest, contents, logs))
     index, added = Index(workspace), []
     with index.locked():
-        for name, theirs, contents, manifest in fetched:
+        for name, theirs, manifest, contents, logs in fetched:
             entry = index.read(name)
             if (version := entry.with_digest(theirs.digest)) is None:
-                version = track(workspace, entry, manifest, contents, theirs.score, theirs.run_id)
+                version = track(
+                    workspace, entry, manifest, contents, logs, theirs.score, theirs.run_id
+                )
                 version.origin, version.seconds = mask_text(url), theirs.seconds
                 record(index, entry, version, manifest)
             added.append((entry, version))

@@ -6,15 +6,19 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from zoo.agent.manifest import MANIFEST
-from zoo.errors import BadInput, GateRefused
-from zoo.registry.index import Entry, Index, Version
+from zoo.agent.gate import check_files
+from zoo.agent.manifest import MANIFEST, Manifest, read_manifest
+from zoo.errors import BadInput, GateRefused, ZooError
+from zoo.registry.entry import Entry, Version
+from zoo.registry.index import Index
 from zoo.spec.workspace import Workspace
 from zoo.storage import objects
-from zoo.storage.objects import Contents, Damaged, Missing
+from zoo.storage.objects import Contents, Damaged, Files, Missing
 from zoo.storage.remotes import DvcConfig
 from zoo.storage.transfer import fetch
+from zoo.tracking.artifacts import without_secrets
 
 log = logging.getLogger("zoo")
 
@@ -25,9 +29,18 @@ def pull_versions(
     """The folder of each version, with damaged copies replaced."""
     # Everything is fetched before anything is written, so that a failure changes nothing.
     agents = [whole_contents(workspace, entry, version, remote) for entry, version in chosen]
-    for (_, version), contents in zip(chosen, agents, strict=True):
-        _put(workspace, version, contents, _places(workspace, version)[0])
-    return [_places(workspace, version)[0] for _, version in chosen]
+    folders = []
+    for (entry, version), contents in zip(chosen, agents, strict=True):
+        folders.append(_places(workspace, entry, version)[0])
+        own = workspace.root / entry.own_folder(version)
+        for folder in [folders[-1], *[own] * own.with_suffix(".dvc").exists()]:
+            _put(workspace, version.files, contents, folder)
+        try:
+            if logs := whole_logs(workspace, entry, version, remote):
+                _put(workspace, version.logs, logs, workspace.root / entry.logs_folder(version))
+        except ZooError as error:
+            log.warning("%s The agent itself is whole.", error)
+    return folders
 
 
 def choose(index: Index, refs: Sequence[str]) -> list[tuple[Entry, Version]]:
@@ -36,9 +49,9 @@ def choose(index: Index, refs: Sequence[str]) -> list[tuple[Entry, Version]]:
     return [index.find(ref) for ref in refs or index.names()]
 
 
-def local_copy(workspace: Workspace, version: Version) -> Path | None:
+def local_copy(workspace: Workspace, entry: Entry, version: Version) -> Path | None:
     """The folder that has this version's manifest. Its other files are not looked at."""
-    for folder in _places(workspace, version):
+    for folder in _places(workspace, entry, version):
         with suppress(Missing, Damaged):
             objects.read_agent(folder, {MANIFEST: version.files[MANIFEST]})
             return folder
@@ -47,12 +60,12 @@ def local_copy(workspace: Workspace, version: Version) -> Path | None:
 
 def ensure_pulled(workspace: Workspace, entry: Entry, version: Version) -> Path:
     """A whole copy. Unlike `pull`, this overwrites nothing in registry/."""
-    label, places = entry.label(version), _places(workspace, version)
-    folder = local_copy(workspace, version)
+    label, places = entry.label(version), _places(workspace, entry, version)
+    folder = local_copy(workspace, entry, version)
     if folder is None:
         contents = whole_contents(workspace, entry, version)
         folder = next((place for place in places if not place.exists()), places[-1])
-        _put(workspace, version, contents, folder)
+        _put(workspace, version.files, contents, folder)
     if folder != places[0] and places[0].exists():
         log.warning(
             "%s does not match the SHA-256 of %s: it is damaged, or from another commit. It is "
@@ -73,22 +86,55 @@ def whole_contents(
     workspace: Workspace, entry: Entry, version: Version, remote: str | None = None
 ) -> Contents:
     """From a whole copy here if there is one, and otherwise from DVC."""
-    for folder in _places(workspace, version):
+    for folder in _places(workspace, entry, version):
         with suppress(Missing, Damaged):
             return objects.read_agent(folder, version.files)
     return fetch(DvcConfig.of(workspace.root), entry.label(version), version.files, remote)
 
 
-def _places(workspace: Workspace, version: Version) -> list[Path]:
-    """Where DVC checks the version out, if anywhere, and then a place outside git's view."""
+def whole_logs(
+    workspace: Workspace, entry: Entry, version: Version, remote: str | None = None
+) -> Contents:
+    with suppress(Missing, Damaged):
+        return objects.read_agent(workspace.root / entry.logs_folder(version), version.logs)
+    label = entry.label(version)
+    return fetch(DvcConfig.of(workspace.root), label, version.logs, remote)
+
+
+def version_manifest(workspace: Workspace, entry: Entry, version: Version) -> Manifest:
+    """Without fetching the weights."""
+    if folder := local_copy(workspace, entry, version):
+        return read_manifest(folder)
+    files = {MANIFEST: version.files[MANIFEST]}
+    contents = fetch(DvcConfig.of(workspace.root), entry.label(version), files)
+    with TemporaryDirectory(prefix="zoo-agent-") as scratch:
+        Path(scratch, MANIFEST).write_bytes(contents[MANIFEST])
+        return read_manifest(Path(scratch))
+
+
+def read_whole(folder: Path) -> tuple[Manifest, Contents]:
+    """An agent's manifest, and the checked bytes of all its files, with any secret masked."""
+    manifest = read_manifest(folder)
+    return manifest, {**check_files(folder, manifest), MANIFEST: without_secrets(folder / MANIFEST)}
+
+
+def manifest_of(contents: Contents) -> Manifest:
+    with TemporaryDirectory(prefix="zoo-agent-") as scratch:
+        objects.write_agent(Path(scratch, "agent"), contents)
+        return read_whole(Path(scratch, "agent"))[0]
+
+
+def _places(workspace: Workspace, entry: Entry, version: Version) -> list[Path]:
+    """Where DVC checks the version out, and then a place outside git's view."""
+    tracked = dict.fromkeys(filter(None, [version.folder, entry.own_folder(version)]))
     aside = workspace.local_state / "agents" / version.files[MANIFEST].sha256[:16]
-    return [workspace.root / version.folder, aside] if version.folder else [aside]
+    return [*(workspace.root / folder for folder in tracked), aside]
 
 
-def _put(workspace: Workspace, version: Version, contents: Contents, folder: Path) -> None:
+def _put(workspace: Workspace, files: Files, contents: Contents, folder: Path) -> None:
     with Index(workspace).locked():
         objects.write_objects(DvcConfig.of(workspace.root).cache, contents)
         try:
-            objects.read_agent(folder, version.files)
+            objects.read_agent(folder, files)
         except (Missing, Damaged):
             objects.write_agent(folder, contents)

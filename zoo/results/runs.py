@@ -55,6 +55,7 @@ class LoggedRun:
     """The RUN argument under which it was found."""
     label: str | None = None
     mlflow_run_id: str | None = None
+    registry_ref: str | None = None
 
     @property
     def files(self) -> list[Path]:

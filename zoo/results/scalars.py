@@ -64,6 +64,6 @@ class _Metrics:
         self.names = {name for row in self._rows for name in row.values}
 
     def points(self, name: str) -> np.ndarray:
-        start = min(row.time for row in self._rows)
+        start = min(row.time for row in self._rows) or np.nan  # 0 where the times were not kept
         rows = (row for row in self._rows if name in row.values)
         return np.array([(row.step, row.time - start, row.values[name]) for row in rows], float)

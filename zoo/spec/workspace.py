@@ -17,6 +17,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     image_repository: str | None = None
     trust: tuple[str, ...] = ()
+    mlflow_experiment: str | None = None
+    mlflow_model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,5 +71,6 @@ class Workspace:
         except msgspec.ValidationError as error:
             raise BadInput(
                 f"The workspace section of {path} is invalid: {error}. "
-                "It takes image_repository (text) and trust (a list of dotted names)."
+                "It takes image_repository, mlflow_experiment and mlflow_model (text), and trust "
+                "(a list of dotted names)."
             ) from None

@@ -50,9 +50,8 @@ def transfer(command: str, remote: Remote, hashes: Iterable[str], cache: Path) -
         config = ConfigObj(encoding="utf-8")
         config["core"] = {"no_scm": "true", "remote": remote.name}
         config["cache"] = {"dir": str(cache)}
-        if remote.options:
-            # DVC's own check would report a damaged object as a missing one.
-            config[f'remote "{remote.name}"'] = {**remote.options, "verify": "false"}
+        # DVC's own check would report a damaged object as a missing one.
+        config[f'remote "{remote.name}"'] = {**remote.options, "verify": "false"}
         with (root / ".dvc" / "config").open("wb") as file:
             config.write(file)
         outs = [{"path": md5, "hash": "md5", "md5": md5} for md5 in set(hashes)]

@@ -25,6 +25,7 @@ _NAME = r"\w(?:[\w.-]{0,94}\w)?"
 _ADDRESS = re.compile(rf"{SCHEME}({_NAME}/{_NAME})/?(?:@({_NAME}(?:/{_NAME})*))?", re.ASCII)
 _NOT_NEEDED = ["*.mp4", "*.gif", "*/*.pth"]  # videos, and the unpacked copy of an SB3 zip
 _ANSWER_SECONDS = 30
+_BUSY = (408, 429)
 _LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN"
 
 
@@ -124,7 +125,7 @@ def upload(
 
 
 def _answers_within_limits(address: Address) -> bool:
-    """False where the Hub is out of reach. A repository that is too large is refused."""
+    """False where the Hub is busy or out of reach. A repository that is too large is refused."""
     from huggingface_hub import HfApi
     from huggingface_hub.errors import HfHubHTTPError
 
@@ -136,7 +137,7 @@ def _answers_within_limits(address: Address) -> bool:
             timeout=_ANSWER_SECONDS,
         )
     except HfHubHTTPError as error:
-        if error.response.status_code < 500:
+        if error.response.status_code < 500 and error.response.status_code not in _BUSY:
             raise
         return False
     except Exception:  # the kinds belong to whichever HTTP library the client uses
@@ -175,8 +176,8 @@ def _explained(address: Address | str) -> Iterator[None]:
         ) from None
     except errors.LocalEntryNotFoundError:
         raise RunFailed(
-            f"The Hub does not answer, and {address} has not been downloaded before. Check the "
-            "network, HF_ENDPOINT and HF_HUB_OFFLINE."
+            f"The Hub does not answer or is limiting requests, and {address} has not been "
+            "downloaded before. Check the network, HF_ENDPOINT and HF_HUB_OFFLINE, or try later."
         ) from None
     except Exception as error:
         if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403):

@@ -77,21 +77,27 @@ def read_agent(folder: Path, files: Files) -> Contents:
 
 def write_objects(store: Path, contents: Contents) -> bool:
     """Say whether anything had to be written."""
-    changed = False
-    for name, content in as_objects(contents).items():
-        path = store / name
-        if not path.is_file() or path.read_bytes() != content:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            atomic.write_bytes(path, content)
-            path.chmod(0o444)
-            changed = True
-    return changed
+    written = [_write(store / name, content) for name, content in as_objects(contents).items()]
+    return any(written)
+
+
+def write_listing(store: Path, files: Files) -> None:
+    _write(store / key(folder_hash(files)), _listing(files))
 
 
 def write_agent(folder: Path, contents: Contents) -> None:
     with atomic.new_folder(folder) as draft:
         for name, content in contents.items():
             (draft / name).write_bytes(content)
+
+
+def _write(path: Path, content: bytes) -> bool:
+    if path.is_file() and path.read_bytes() == content:
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    atomic.write_bytes(path, content)
+    path.chmod(0o444)
+    return True
 
 
 def _read(path: Path, name: str, file: StoredFile) -> bytes:

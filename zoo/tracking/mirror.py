@@ -7,6 +7,7 @@ an empty tracker is filled from nothing.
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -19,14 +20,14 @@ from zoo.spec.masking import mask_text, secrets_in
 from zoo.tracking import artifacts, labels
 from zoo.tracking.metrics_tail import MetricsTail
 from zoo.tracking.mlflow_compat import last_steps
-from zoo.tracking.mlflow_runs import find_or_create
+from zoo.tracking.mlflow_runs import FOLDER_TAG, WORKSPACE_TAG, find_or_create, tell_apart
 from zoo.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-_METRICS_PER_BATCH = 1000
-_DELIVERED_TAG = "zoo.delivered"
+METRICS_PER_BATCH = 1000
+DELIVERED_TAG = "zoo.delivered"
 _DIED = "The training process died. `zoo resume` finishes the run."
 _MLFLOW_STATUS = {
     "running": "RUNNING",
@@ -35,6 +36,26 @@ _MLFLOW_STATUS = {
     "died": "KILLED",
     "failed": "FAILED",
 }
+
+
+def delivery_mark(state: str, status: Status) -> str:
+    """Says which state of a run that has stopped was delivered."""
+    return f"{state} {status.updated!r}"
+
+
+def folder_tag(tracker: Tracker, path: Path) -> str:
+    """For a resolved path."""
+    return str(path).removeprefix(f"{tracker.resolved_root}{os.sep}")
+
+
+def describing_tags(run: RunFolder) -> dict[str, str]:
+    spec, provenance = run.spec(), run.provenance()
+    tags = {"zoo.group": labels.group_name(spec)}
+    if provenance.runtime.git_commit:
+        tags["mlflow.source.git.commit"] = provenance.runtime.git_commit
+    if spec.parent:
+        tags["zoo.parent_digest"] = spec.parent.digest
+    return tags
 
 
 class Mirror:
@@ -50,7 +71,7 @@ class Mirror:
         self._tracker, self._client, self._run = tracker, client, run
         self._before_request = before_request
         before_request(0)
-        remote = find_or_create(tracker, client, run)
+        remote = self._remote = find_or_create(tracker, client, run)
         self.mlflow_run_id: str = remote.info.run_id
         self.is_deleted: bool = remote.info.lifecycle_stage != "active"
         self.mlflow_status: str = remote.info.status
@@ -67,20 +88,20 @@ class Mirror:
         died = check_alive and self._run.has_died()
         status = self._run.status()
         state = "died" if died else status.state
-        version = f"{state} {status.updated!r}"
-        changed = self._send_tags({"zoo.folder": self._folder()})
-        if self._tags.get(_DELIVERED_TAG) == version and self._has_artifacts():
+        version = delivery_mark(state, status)
+        changed = self._send_place()
+        if self._tags.get(DELIVERED_TAG) == version and self._has_artifacts():
             return changed
         if not self._is_described:
             self._describe()
         if state == "running":
-            changed |= self._send_tags(self._state_tags(state, status) | {_DELIVERED_TAG: "partly"})
+            changed |= self._send_tags(self._state_tags(state, status) | {DELIVERED_TAG: "partly"})
             changed |= self._send_status(state, status)
             return self._send_metrics() or changed
         self._send_metrics()
         self._upload(artifacts.result_files(self._run))
         self._send_status(state, status)
-        self._send_tags(self._state_tags(state, status) | {_DELIVERED_TAG: version})
+        self._send_tags(self._state_tags(state, status) | {DELIVERED_TAG: version})
         return True
 
     def _describe(self) -> None:
@@ -92,10 +113,7 @@ class Mirror:
         new = [Param(key, value) for key, value in params if key not in self._param_keys]
         self._before_request(0)
         self._client.log_batch(self.mlflow_run_id, params=new, synchronous=True)
-        tags = {"zoo.group": labels.group_name(spec)}
-        if provenance.runtime.git_commit:
-            tags["mlflow.source.git.commit"] = provenance.runtime.git_commit
-        self._send_tags(tags)
+        self._send_tags(describing_tags(self._run))
         self._upload(artifacts.description_files(self._run))
         self._is_described = True
 
@@ -110,9 +128,14 @@ class Mirror:
             tags["zoo.digest"] = str(json.loads(manifest.read_bytes())["digest"])
         return tags
 
-    def _folder(self) -> str:
-        path, root = self._run.path.resolve(), self._tracker.workspace.root.resolve()
-        return str(path.relative_to(root) if path.is_relative_to(root) else path)
+    def _send_place(self) -> bool:
+        """Say whether the folder is new."""
+        folder = folder_tag(self._tracker, self._run.path.resolve())
+        if is_new := self._tags.get(FOLDER_TAG) != folder:
+            self._before_request(0)
+            tell_apart(self._tracker, self._client, self._remote, folder)
+        self._send_tags({FOLDER_TAG: folder, WORKSPACE_TAG: self._tracker.workspace_id})
+        return is_new
 
     def _has_artifacts(self) -> bool:
         self._before_request(0)
@@ -122,7 +145,7 @@ class Mirror:
         from mlflow.entities import Metric
 
         points, sent = self._tail.new_points(), False
-        while batch := [Metric(*point) for point in islice(points, _METRICS_PER_BATCH)]:
+        while batch := [Metric(*point) for point in islice(points, METRICS_PER_BATCH)]:
             self._before_request(0)
             self._client.log_batch(self.mlflow_run_id, metrics=batch, synchronous=True)
             sent = True

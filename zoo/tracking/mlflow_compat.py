@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import importlib
 import sqlite3
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,22 @@ def last_metrics(run: Run) -> Sequence[Any]:
 
 def last_steps(run: Run) -> dict[str, int]:
     return {metric.key: metric.step for metric in last_metrics(run)}
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    run_id: str
+    status: str
+    lifecycle_stage: str
+    artifact_uri: str | None
+    tags: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    versions: dict[int, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
+    """The tags of each version."""
+    aliases: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -95,6 +112,33 @@ class SqliteStore:
         with closing(sqlite3.connect(self.database, timeout=_BUSY_SECONDS)) as database:
             row = database.execute(query).fetchone()
         return int(row[0]) if row else 0
+
+    def runs(self, keys: Sequence[str]) -> list[StoredRun]:
+        """Every run, with the tags that have these keys. MLflow is not imported."""
+        tags: dict[str, dict[str, str]] = defaultdict(dict)
+        with closing(sqlite3.connect(self.database, timeout=_BUSY_SECONDS)) as database:
+            query = "SELECT run_uuid, value FROM tags WHERE key = ?"
+            for key in keys:
+                for run_id, value in database.execute(query, [key]):
+                    tags[run_id][key] = value
+            query = "SELECT run_uuid, status, lifecycle_stage, artifact_uri FROM runs"
+            rows = database.execute(query)
+            return [StoredRun(id, status, stage, uri, tags[id]) for id, status, stage, uri in rows]
+
+    def models(self) -> dict[str, StoredModel]:
+        """The registered models by name. MLflow is not imported."""
+        models: dict[str, StoredModel] = defaultdict(StoredModel)
+        with closing(sqlite3.connect(self.database, timeout=_BUSY_SECONDS)) as database:
+            query = (
+                "SELECT name, version, key, value FROM model_version_tags JOIN model_versions "
+                "USING (name, version) WHERE current_stage != 'Deleted_Internal'"
+            )
+            for name, version, key, value in database.execute(query):
+                models[name].versions[version][key] = value
+            query = "SELECT name, alias, version FROM registered_model_aliases"
+            for name, alias, version in database.execute(query):
+                models[name].aliases[alias] = version
+        return dict(models)
 
     def relocate(self) -> None:
         """Point MLflow's absolute artifact paths at where the artifacts are now."""

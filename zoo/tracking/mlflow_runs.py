@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import getpass
 import hashlib
+import os
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import filelock
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
     from mlflow.entities import Experiment, Run
 
 RUN_ID_TAG = "zoo.run_id"
-_ENV_TAG = "zoo.env_key"
+FOLDER_TAG = "zoo.folder"
+WORKSPACE_TAG = "zoo.workspace"
+_EXPERIMENT_TAG = "zoo.env_key"
+_EXPERIMENTS_PER_SEARCH = 100
 
 
 def checked_run_id(run: RunFolder) -> str:
@@ -44,36 +48,82 @@ def run_with_id(
     locks = tracker.workspace.local_state / "locks"
     locks.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(locks / f"mlflow-{run_id}"):
-        experiments = _experiments_of(client, env)
-        if ids := [experiment.experiment_id for experiment in experiments]:
-            query = f"tags.`{RUN_ID_TAG}` = '{run_id}'"
-            if found := client.search_runs(ids, query, ViewType.ALL):
-                return min(found, key=lambda run: run.info.lifecycle_stage != "active")
+        experiment_name, query = tracker.names.experiment(env), f"tags.`{RUN_ID_TAG}` = '{run_id}'"
+        experiments = _experiments_named(client, experiment_name)
+        ids = [experiment.experiment_id for experiment in experiments]
+        found = list(client.search_runs(ids, query, ViewType.ALL)) if ids else []
+        # It may have been delivered while the workspace used another name.
+        if found := found or list(own_runs(tracker, client, query)):
+            return min(found, key=lambda run: run.info.lifecycle_stage != "active")
         active = [e.experiment_id for e in experiments if e.lifecycle_stage == "active"]
+        tags = {RUN_ID_TAG: run_id, WORKSPACE_TAG: tracker.workspace_id}
         return client.create_run(
-            active[0] if active else _new_experiment(tracker, client, env),
+            active[0] if active else _new_experiment(tracker, client, experiment_name),
             start_time=round(started * 1000),
             run_name=name,
-            tags={RUN_ID_TAG: run_id, "mlflow.user": _user(), "mlflow.source.name": "zoo train"},
+            tags=tags | {"mlflow.user": tracker.names.user, "mlflow.source.name": "zoo train"},
         )
 
 
-def _experiments_of(client: MlflowClient, env: str) -> list[Experiment]:
-    """The experiment named after the env, then any of ours for it that has another name."""
+def own_runs(tracker: Tracker, client: MlflowClient, query: str = "") -> Iterator[Run]:
+    """The runs that this copy of the workspace has delivered, in any experiment."""
     from mlflow.entities import ViewType
 
-    named = client.get_experiment_by_name(env)
-    query = f"tags.`{_ENV_TAG}` = '{_env_key(env)}'"
+    experiments = client.search_experiments(ViewType.ALL)
+    ids = [experiment.experiment_id for experiment in experiments]
+    while experiments.token:
+        experiments = client.search_experiments(ViewType.ALL, page_token=experiments.token)
+        ids += [experiment.experiment_id for experiment in experiments]
+    query = " AND ".join(
+        filter(None, [query, f"tags.`{WORKSPACE_TAG}` = '{tracker.workspace_id}'"])
+    )
+    for start in range(0, len(ids), _EXPERIMENTS_PER_SEARCH):
+        token, some = None, ids[start : start + _EXPERIMENTS_PER_SEARCH]
+        while True:
+            page = client.search_runs(some, query, ViewType.ALL, page_token=token)
+            yield from page
+            if not (token := page.token):
+                break
+
+
+def tell_apart(tracker: Tracker, client: MlflowClient, run: Run, folder: str) -> None:
+    """`run` is about to be tagged with `folder`, which a deleted run or a teammate's may have."""
+    pattern = re.sub(r"['\"`\\%]", "_", folder)  # a filter cannot quote these
+    query = f"tags.`{FOLDER_TAG}` LIKE '{pattern}'"
+    for other in client.search_runs([run.info.experiment_id], query):
+        tags = other.data.tags
+        if tags[FOLDER_TAG] != folder or other.info.run_id == run.info.run_id:
+            continue
+        is_ours = tracker.is_own or tags.get(WORKSPACE_TAG) == tracker.workspace_id
+        marked = other if is_ours else run
+        short_id = marked.data.tags.get(RUN_ID_TAG, marked.info.run_id)[:6]
+        if other.info.run_name == run.info.run_name:
+            client.update_run(marked.info.run_id, name=f"{marked.info.run_name} [{short_id}]")
+        if is_ours:
+            client.set_tag(other.info.run_id, FOLDER_TAG, f"{folder} [{short_id}, gone]")
+
+
+def _experiments_named(client: MlflowClient, name: str) -> list[Experiment]:
+    """The experiment of that name, then any of ours that had it or stands in for it."""
+    from mlflow.entities import ViewType
+
+    if chosen := os.environ.get("MLFLOW_EXPERIMENT_ID"):
+        experiment = client.get_experiment(chosen)
+        if experiment.lifecycle_stage != "active":
+            raise ValueError(f"the experiment {chosen} of MLFLOW_EXPERIMENT_ID is deleted")
+        return [experiment]
+    named = client.get_experiment_by_name(name)
+    query = f"tags.`{_EXPERIMENT_TAG}` = '{_name_key(name)}'"
     tagged = client.search_experiments(ViewType.ALL, filter_string=query)
-    return [*([named] if named else []), *(e for e in tagged if e.name != env)]
+    return [*([named] if named else []), *(e for e in tagged if e.name != name)]
 
 
-def _new_experiment(tracker: Tracker, client: MlflowClient, env: str) -> str:
+def _new_experiment(tracker: Tracker, client: MlflowClient, wanted: str) -> str:
     from mlflow import MlflowException
 
-    tags = {_ENV_TAG: _env_key(env), "mlflow.experimentKind": "custom_model_development"}
-    location = tracker.artifact_location(re.sub(r"[^A-Za-z0-9_-]", "-", env)[:80])
-    name, number = env, 1
+    tags = {_EXPERIMENT_TAG: _name_key(wanted), "mlflow.experimentKind": "custom_model_development"}
+    location = tracker.artifact_location(re.sub(r"[^A-Za-z0-9_-]", "-", wanted)[:80])
+    name, number = wanted, 1
     while True:
         try:
             return str(client.create_experiment(name, location, tags))
@@ -84,16 +134,9 @@ def _new_experiment(tracker: Tracker, client: MlflowClient, env: str) -> str:
             if existing.lifecycle_stage == "active":  # another run made it a moment ago
                 return str(existing.experiment_id)
         number += 1
-        name = f"{env} ({number})"  # a deleted experiment keeps its name
+        name = f"{wanted} ({number})"  # a deleted experiment keeps its name
 
 
-def _env_key(env: str) -> str:
-    """Stands for the env in filters, which have no way to quote every text."""
-    return hashlib.sha256(env.encode()).hexdigest()[:16]
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"
+def _name_key(name: str) -> str:
+    """Stands for the name in filters, which have no way to quote every text."""
+    return hashlib.sha256(name.encode()).hexdigest()[:16]

@@ -64,11 +64,14 @@ def _runs(tracker: Tracker, client: MlflowClient, ref: str) -> Iterator[Run]:
     if not ref.startswith(_EXPERIMENT):
         raise BadInput(f"{ref} is no run address. One is runs:/ and the run's 32-digit id.")
     name = ref.removeprefix(_EXPERIMENT)
-    if not name or (experiment := client.get_experiment_by_name(name)) is None:
+    found = map(
+        client.get_experiment_by_name, [name, tracker.names.experiment(name)] if name else []
+    )
+    if (experiment := next(filter(None, found), None)) is None:
         hint = did_you_mean(name, (each.name for each in client.search_experiments()))
         raise BadInput(
-            f"MLflow at {tracker.address} has no experiment {name!r}.{hint} Each is named after "
-            "its env."
+            f"MLflow at {tracker.address} has no experiment {name!r}.{hint} By default, each is "
+            "named after its env."
         )
     token, ids = None, [experiment.experiment_id]
     while True:

@@ -5,19 +5,26 @@ from __future__ import annotations
 import logging
 import os
 import re
-from collections.abc import Iterator
+import secrets
+import sqlite3
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+import filelock
+
+from zoo.agent import atomic
 from zoo.errors import RunFailed
 from zoo.spec.masking import mask_text, secrets_in
 from zoo.spec.workspace import Workspace
 from zoo.storage import s3
-from zoo.storage.remotes import ARTIFACTS, DvcConfig, Remote
-from zoo.tracking.mlflow_compat import SqliteStore
+from zoo.storage.remotes import ARTIFACTS, TEAM, DvcConfig, Remote, without_address
+from zoo.tracking.mlflow_compat import SqliteStore, StoredModel, StoredRun
+from zoo.tracking.names import Names
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -38,7 +45,12 @@ _CLIENT_DEFAULTS = {
 }
 _LOGGERS_THAT_QUOTE_ADDRESSES = ("mlflow", "urllib3", "alembic")
 _SQLITE = "sqlite:///"
+_SERVERS = ("http://", "https://", "databricks", "arn:")
 _LONGEST_EXPLANATION = 400
+_NOT_PERMITTED = (
+    "Ask its owner for permission, or use names of your own: set mlflow_experiment and "
+    "mlflow_model under workspace in params.yaml"
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,24 @@ class Tracker:
     @classmethod
     def of(cls, workspace: Workspace) -> Tracker:
         return cls(workspace, os.environ.get("MLFLOW_TRACKING_URI", "").strip())
+
+    @cached_property
+    def names(self) -> Names:
+        return Names.of(self.workspace, self.named_uri)
+
+    @cached_property
+    def resolved_root(self) -> Path:
+        return self.workspace.root.resolve()
+
+    @cached_property
+    def workspace_id(self) -> str:
+        """Tells this copy of the workspace from the other clones that log to one server."""
+        path = self.workspace.local_state / "id"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(path.with_suffix(".lock")):
+            if not (path.exists() and re.fullmatch(b"[0-9a-f]{12}", path.read_bytes())):
+                atomic.write_bytes(path, secrets.token_hex(6).encode())
+            return path.read_text()
 
     @property
     def own_store(self) -> SqliteStore:
@@ -73,9 +103,21 @@ class Tracker:
         return self.sqlite_store == self.own_store
 
     @property
+    def owns_registry(self) -> bool:
+        """Whether MLflow's registry is only a mirror of this clone's index."""
+        return self.is_own and not os.environ.get("MLFLOW_REGISTRY_URI")
+
+    @cached_property
     def bucket(self) -> Remote | None:
-        """Where `zoo remote` has pointed the artifacts."""
-        return DvcConfig.of(self.workspace.root).remotes.get(ARTIFACTS)
+        """Where `zoo remote` has pointed the artifacts. It logs in as DVC's half does."""
+        remotes = DvcConfig.of(self.workspace.root).remotes
+        if (bucket := remotes.get(ARTIFACTS)) is None:
+            return None
+        team = remotes.get(TEAM)
+        is_beside = team and team.url.rpartition("/")[0] == bucket.url.rpartition("/")[0]
+        return Remote(
+            ARTIFACTS, without_address(team if is_beside else None) | dict(bucket.options)
+        )
 
     @property
     def bucket_settings(self) -> dict[str, str]:
@@ -85,7 +127,7 @@ class Tracker:
 
     @property
     def is_server(self) -> bool:
-        return self.named_uri.lower().startswith(("http://", "https://"))
+        return self.named_uri.lower().startswith(_SERVERS)
 
     @property
     def address(self) -> str:
@@ -96,8 +138,6 @@ class Tracker:
         """Make a store in a file ready for use, and return the URI that opens the tracker."""
         store = self.sqlite_store
         if store is None:
-            if "://" not in self.named_uri and self.named_uri != "databricks":
-                raise ValueError("MLFLOW_TRACKING_URI must begin with a scheme, such as http://")
             return self.named_uri
         store.create(draft)
         if store == self.own_store:
@@ -105,6 +145,17 @@ class Tracker:
             if bucket := self.bucket:
                 store.send_new_runs_to(bucket.url)
         return store.uri
+
+    def read_store(self, tags: Sequence[str]) -> tuple[list[StoredRun], dict[str, StoredModel]]:
+        """What a store in a file holds. Nothing for other trackers, or if it cannot be read."""
+        if (store := self.sqlite_store) is None or not store.exists():
+            return [], {}
+        try:
+            if self.is_own:
+                store.relocate()
+            return store.runs(tags), store.models() if self.owns_registry else {}
+        except sqlite3.Error:  # MLflow's client will say what is wrong
+            return [], {}
 
     def connect(self, draft: bytes | None = None) -> MlflowClient:
         """Call this, and use the client, inside `client_settings`."""
@@ -133,10 +184,13 @@ class Tracker:
     def explain(self, error: BaseException) -> str:
         """One line on why a call failed, free of credentials."""
         settings = {k: v for k, v in os.environ.items() if k.startswith(("MLFLOW_", "AWS_"))}
-        secrets = set(secrets_in([self._with_scheme(), settings]))
-        secrets |= {unquote(secret) for secret in secrets}
-        text = " ".join(mask_text(str(_root_cause(error)), secrets).split())
-        return text[:_LONGEST_EXPLANATION].rstrip(".") or type(error).__name__
+        hidden = set(secrets_in([self._with_scheme(), settings]))
+        hidden |= {unquote(secret) for secret in hidden}
+        text = " ".join(mask_text(str(_root_cause(error)), hidden).split())
+        text = text[:_LONGEST_EXPLANATION].rstrip(".") or type(error).__name__
+        return (
+            f"{text}. {_NOT_PERMITTED}" if "Permission denied" in text and self.is_server else text
+        )
 
     def unusable(self, error: BaseException) -> str:
         """The message for a tracker that cannot be opened at all."""
@@ -145,6 +199,8 @@ class Tracker:
             if self.named_uri
             else f"Move {self.own_store.database.parent} aside, and `zoo sync` builds it again."
         )
+        if self.named_uri and not self.is_server and "://" not in self.named_uri:
+            fix = f"A server's address begins with a scheme, such as http://. {fix}"
         return f"Cannot use MLflow at {self.address}: {self.explain(error)}. {fix}"
 
     def _with_scheme(self) -> str:
@@ -167,7 +223,7 @@ def _root_cause(error: BaseException) -> BaseException:
 def client_settings() -> Iterator[None]:
     """Set MLflow up for our calls, and leave the caller's process as it was."""
     settings = {k: v for k, v in _CLIENT_DEFAULTS.items() if k not in os.environ} | NO_CALLS_HOME
-    before = {name: os.environ.get(name) for name in (*settings, *s3.MLFLOW_VARIABLES.values())}
+    before = {name: os.environ.get(name) for name in (*settings, *s3.MLFLOW_VARIABLES)}
     levels = {name: logging.getLogger(name).level for name in _LOGGERS_THAT_QUOTE_ADDRESSES}
     os.environ.update(settings)
     for name in levels:
