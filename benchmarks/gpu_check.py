@@ -32,6 +32,7 @@ JOBS = {
     "crossq": f"--algo crossq --env Pendulum-v1 {_OFF_POLICY}",
     "ddpg": f"--algo ddpg --env Pendulum-v1 {_OFF_POLICY}",
     "dqn": f"--algo dqn --env CartPole-v1 {_OFF_POLICY} train_freq:1",
+    "maskable_ppo": f"--algo maskable_ppo --env Taxi-v4 {_ON_POLICY} batch_size:64",
     "ppo-cnn": f"--algo ppo --env PongNoFrameskip-v4 {_ON_POLICY} batch_size:64",
     "ppo-gsde": f"--algo ppo --env Pendulum-v1 {_ON_POLICY} use_sde:True normalize:True",
     "ppo_lstm": f"--algo ppo_lstm --env CartPoleNoVel-v1 {_ON_POLICY} batch_size:64 n_epochs:2",

@@ -13,6 +13,7 @@ from zoo.errors import BadInput, GateRefused, Interrupted, RunFailed, ZooError
 
 if TYPE_CHECKING:
     from zoo.api.benchmark import benchmark
+    from zoo.api.check_algorithm import check_algorithm
     from zoo.api.check_env import check_env
     from zoo.api.diff import diff
     from zoo.api.doctor import doctor
@@ -52,6 +53,7 @@ __all__ = [
     "RunFailed",
     "ZooError",
     "benchmark",
+    "check_algorithm",
     "check_env",
     "diff",
     "doctor",

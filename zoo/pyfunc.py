@@ -26,15 +26,22 @@ class _Model:
     def predict(self, data: Any, params: Mapping[str, Any] | None = None) -> Any:
         from zoo.engine.inference.requests import answer, has_memory
 
+        is_wrapped = isinstance(data, Mapping) and "inputs" in data
+        if self.agent.takes_masks and not is_wrapped:
+            raise BadInput(
+                'This agent needs masks. Pass {"inputs": observations, "action_masks": masks}.'
+            )
+        masks = data.get("action_masks") if self.agent.takes_masks else None
         if not has_memory(self.agent):
-            return answer(self.agent, data).actions
-        if not isinstance(data, Mapping) or "inputs" not in data:
+            inputs = data["inputs"] if self.agent.takes_masks else data
+            return answer(self.agent, inputs, action_masks=masks).actions
+        if not is_wrapped:
             raise BadInput(
                 'This agent remembers earlier steps. Pass {"inputs": observations}, and from the '
                 'second step on also the "state" that the last call returned.'
             )
         actions, state = answer(
-            self.agent, data["inputs"], data.get("state"), data.get("episode_start")
+            self.agent, data["inputs"], data.get("state"), data.get("episode_start"), None, masks
         )
         return {"predictions": actions.tolist(), "state": state}
 

@@ -28,6 +28,11 @@ dqn: &dqn
   n_timesteps: 200
   hyperparams: {learning_starts: 100, train_freq: 50, gradient_steps: 3, batch_size: 32}
 dqn-sb3: {<<: *dqn, engine: sb3}
+maskable_ppo:
+  algo: maskable_ppo
+  env: Taxi-v4
+  n_timesteps: 128
+  hyperparams: {n_envs: 2, n_steps: 32, batch_size: 32, n_epochs: 2}
 ppo: &ppo
   algo: ppo
   env: Ant-v5 # with contact forces in the observation

@@ -12,11 +12,13 @@ from zoo.spec.config import catalogue_entries
 from zoo.spec.names import KNOWN_NAMES, own_names
 from zoo.spec.user_code import find_object
 
+FROM_RL_ZOO = [name for name, record in ALGORITHMS.items() if record.in_rl_zoo]
 PUBLISHED = Path(__file__).parents[3] / "shared" / "rl-zoo" / "hyperparams.jsonl"
 
 
 def test_243_of_253_pairs_can_run_and_the_rest_are_minitaur():
-    pairs = [row for row in zoo.list_catalogue() if row.env not in ("default", "atari")]
+    rows = [row for row in zoo.list_catalogue() if row.algo in FROM_RL_ZOO]
+    pairs = [row for row in rows if row.env not in ("default", "atari")]
     gone = [row for row in pairs if row.runs_as is None]
     assert (len(pairs), len(gone)) == (253, 10)
     for row in gone:
@@ -64,7 +66,7 @@ def test_every_allowed_name_is_a_class():
 
 @pytest.mark.skipif(not PUBLISHED.is_file(), reason="RL Zoo's values are not beside this checkout")
 def test_the_values_and_tuned_marks_are_rl_zoos():
-    tuned = {(a, entry.key): entry.tuned for a in ALGORITHMS for entry in catalogue_entries(a)}
+    tuned = {(a, entry.key): entry.tuned for a in FROM_RL_ZOO for entry in catalogue_entries(a)}
     departures = set()
     for row in map(json.loads, PUBLISHED.read_text().splitlines()):
         algo, key = row["algo"], row["env"]

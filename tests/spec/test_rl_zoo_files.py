@@ -25,7 +25,7 @@ def spec_of(algo, env, conf_file=None):
 
 
 @pytest.mark.skipif(RL_ZOO is None, reason="rl_zoo3 is not installed")
-@pytest.mark.parametrize("algo", ALGORITHMS)
+@pytest.mark.parametrize("algo", [name for name, it in ALGORITHMS.items() if it.in_rl_zoo])
 def test_each_entry_gives_the_spec_that_the_catalogue_gives(algo):
     file = str(Path(RL_ZOO.origin).parent / "hyperparams" / f"{algo}.yml")
     for env in (FOR_KEY.get(entry.key, entry.key) for entry in catalogue_entries(algo)):

@@ -15,8 +15,9 @@ from pathlib import Path
 import msgspec
 
 from zoo.agent import versions
-from zoo.agent.manifest import POLICY, STATISTICS, Manifest, read_manifest
+from zoo.agent.manifest import ATTRIBUTES, POLICY, STATISTICS, Manifest, read_manifest
 from zoo.errors import BadInput, GateRefused
+from zoo.spec.algorithms import is_own
 from zoo.spec.components import monitor_kwargs
 from zoo.spec.hyperparams import check_hyperparams
 from zoo.spec.names import VEC_NORMALIZE, is_trusted, own_names
@@ -56,7 +57,7 @@ def check_files(folder: Path, manifest: Manifest) -> dict[str, bytes]:
     """Step 2: every file lies inside the folder and matches its SHA-256."""
     normalises = any(wrapper.name == VEC_NORMALIZE for wrapper in manifest.spec.vec_env_wrappers)
     repair = "Copy the agent again from where it came."
-    for name in (POLICY, STATISTICS) if normalises else (POLICY,):
+    for name in (POLICY, *[STATISTICS] * normalises, *[ATTRIBUTES] * is_own(manifest.spec.algo)):
         if name not in manifest.files:
             raise GateRefused(f"The manifest of {folder} does not list {name}. {repair}")
     contents = {}
@@ -128,7 +129,10 @@ def check_spec(source: Path, spec: RunSpec, options: GateOptions) -> RunSpec:
         runnable_env(spec.env)
         spec = msgspec.structs.replace(
             check_limits(spec),
-            hyperparams=check_hyperparams(spec.algo, spec.hyperparams),
+            # Only a user's class knows its arguments, and it must not be imported here.
+            hyperparams=spec.hyperparams
+            if is_own(spec.algo)
+            else check_hyperparams(spec.algo, spec.hyperparams),
             monitor_kwargs=monitor_kwargs(spec.monitor_kwargs),
         )
         names = own_names(spec)

@@ -22,6 +22,8 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 POLICY = "policy.safetensors"
 STATISTICS = "vecnormalize.safetensors"
+ATTRIBUTES = "algorithm.safetensors"
+"""The attributes that a user's algorithm adds. They are outside the digest, as `scalars` is."""
 MAX_MANIFEST_BYTES = 32 * 2**20
 
 AgentKind = Literal["final", "best", "checkpoint"]

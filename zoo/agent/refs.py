@@ -10,7 +10,7 @@ from zoo.agent.foreign.sources import source_at
 from zoo.agent.manifest import MANIFEST, POLICY, Manifest
 from zoo.agent.run_folder import RunFolder, folder_name, numbered_runs
 from zoo.errors import BadInput, GateRefused
-from zoo.spec.algorithms import ALGORITHMS, LEGACY_HER, algorithm
+from zoo.spec.algorithms import LEGACY_HER, check_algorithm_name, is_algorithm
 from zoo.spec.options.declaration import Ref, absolute
 from zoo.spec.options.loading import Which
 from zoo.spec.workspace import Workspace
@@ -61,7 +61,7 @@ def find_run(workspace: Workspace, ref: Ref) -> RunFolder:
     if run.exists():
         return run
     algo, _, env = os.fspath(ref).partition("/")
-    if algo in ALGORITHMS and env and not os.path.lexists(run.path):
+    if is_algorithm(algo) and env and not os.path.lexists(run.path):
         return select_run(workspace, algo, env)
     problem = "holds neither manifest.json nor spec.json" if run.path.is_dir() else "is no folder"
     raise BadInput(
@@ -78,7 +78,7 @@ def select_run(
     In a `folder` that is given, RL Zoo's own runs count too.
     """
     if not (folder and algo == LEGACY_HER):  # RL Zoo once filed agents there
-        algorithm(algo)
+        check_algorithm_name(algo)
     root = absolute(folder) if folder else workspace.runs
     if exp_id < 0:
         model = root / algo / f"{folder_name(env)}.zip"

@@ -14,7 +14,7 @@ from zoo.experiments.requests import runs_own_code, train_request
 from zoo.experiments.session import Session, open_session
 from zoo.jobs.handlers import batch
 from zoo.jobs.tasks import Call
-from zoo.spec.algorithms import DEFAULT_ALGORITHM
+from zoo.spec.algorithms import DEFAULT_ALGORITHM, is_own
 from zoo.spec.options.keywords import takes
 from zoo.spec.options.training import DEFAULT_ENV
 from zoo.spec.resolve import TrainRequest, within
@@ -56,7 +56,8 @@ def tune(options: TuneOptions, workspace: Workspace) -> TuneResult:
         n_startup_trials=options.n_startup_trials,
     )
     request = train_request(workspace, algo or DEFAULT_ALGORITHM, env or DEFAULT_ENV, 0, options)
-    changes = read_changes(request.algo, options.search_space)
+    if not is_own(request.algo):  # refuse a wrong search space before any worker starts
+        read_changes(request.algo, options.search_space)
     n_trials, n_final_seeds = options.n_trials, options.n_final_seeds
     with (
         open_session(workspace, options, [request], paths.root) as session,
@@ -76,7 +77,8 @@ def tune(options: TuneOptions, workspace: Workspace) -> TuneResult:
         request = msgspec.structs.replace(request, gym_packages=tuple(found.gym_packages))
         asked = options.given.get("eval_freq")
         eval_freq = _eval_freq(values["n_timesteps"], options.n_evaluations, asked)
-        space = build_space(request, values, *changes)
+        changes = read_changes(found.algorithm or request.algo, options.search_space)
+        space = build_space(request, values, *changes, found.algorithm)
         settings = _settings(
             session, request, search, values=values, space=space, eval_freq=eval_freq
         )

@@ -1,26 +1,43 @@
-"""Report the engine, the GPU, lock drift and env families, or test one env."""
+"""Report the engine, the GPU, lock drift and env families, or test one env or algorithm."""
 
 from __future__ import annotations
 
 import argparse
 from typing import Any
 
+from zoo.api.check_algorithm import CheckAlgorithmOptions, check_algorithm
 from zoo.api.check_env import CheckEnvOptions, check_env
 from zoo.api.doctor import doctor
 from zoo.cli import flags
 from zoo.cli.output import Output
 from zoo.errors import BadInput
+from zoo.spec.options.declaration import declared
 
 _DRIFT_SHOWN = 10
+_ALGORITHM_CHECKS = {
+    "repeats": "repeats",
+    "ignores_evaluation": "same with eval",
+    "resumes": "resumes",
+    "loads": "loads",
+    "acts_the_same": "acts the same",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--env", help="test this env: is it deterministic, and can it be restored")
-    flags.add_options(parser, CheckEnvOptions, skip=["env"])
+    add = parser.add_argument
+    add("--env", help="test this env: is it deterministic, and can it be restored")
+    add("--algo", help="test this algorithm, on --env if given: does it repeat, resume and load")
+    flags.add_options(parser, CheckAlgorithmOptions, skip=["algo", "env"])
 
 
 def run(args: argparse.Namespace) -> Output:
-    given = flags.keywords(args, CheckEnvOptions)
+    given = flags.keywords(args, CheckAlgorithmOptions)
+    if args.algo:
+        return _algorithm_verdict(check_algorithm(**given))
+    del given["algo"]
+    for name in given.keys() - declared(CheckEnvOptions):
+        flag = declared(CheckAlgorithmOptions)[name].label
+        raise BadInput(f"{flag} is for testing an algorithm: name it with --algo.")
     if args.env:
         return _env_verdict(check_env(**given))
     if given.keys() - {"env", "runtime"}:
@@ -38,6 +55,13 @@ def _env_verdict(verdict: dict[str, Any]) -> Output:
     }
     sound = verdict["deterministic"] and verdict["restorable"]
     return Output(verdict, _two_columns(rows), exit_code=0 if sound else 1)
+
+
+def _algorithm_verdict(verdict: dict[str, Any]) -> Output:
+    rows = {"algorithm": [verdict["algo"]], "env": [verdict["env"]]}
+    for name, label in _ALGORITHM_CHECKS.items():
+        rows[label] = ["yes" if verdict[name] else f"no. {verdict['problems'][name]}"]
+    return Output(verdict, _two_columns(rows), exit_code=0 if verdict["passed"] else 1)
 
 
 def _describe(report: dict[str, Any]) -> dict[str, list[str]]:

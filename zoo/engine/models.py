@@ -17,12 +17,14 @@ from stable_baselines3.common.noise import (
 )
 from stable_baselines3.common.vec_env import VecEnv
 
+from zoo.engine import own_parts
 from zoo.engine.building import as_bad_input, resolve_values
 from zoo.engine.compat.torch import avoid_dynamo_import
 from zoo.engine.portable import use_portable_layers
 from zoo.errors import BadInput
-from zoo.spec.algorithms import algorithm
-from zoo.spec.hyperparams import LINEAR, SCHEDULES
+from zoo.spec.algorithms import is_own
+from zoo.spec.hyperparams import LINEAR, builds_noise, schedule_keys
+from zoo.spec.own_algorithms import find_algorithm
 from zoo.spec.run_spec import Engine, RunSpec
 from zoo.spec.user_code import find_object
 
@@ -31,6 +33,12 @@ log = logging.getLogger("zoo")
 
 def choose_engine(spec: RunSpec, venv: VecEnv) -> Engine:
     if spec.engine == "sb3":
+        return "sb3"
+    if is_own(spec.algo) and spec.engine == "fast":
+        raise BadInput(
+            f"--engine fast would not run the methods of {spec.algo}. Use --engine auto."
+        )
+    if is_own(spec.algo):
         return "sb3"
     from zoo.engine.fast.coverage import why_not_covered
 
@@ -43,7 +51,7 @@ def choose_engine(spec: RunSpec, venv: VecEnv) -> Engine:
 
 
 def stock_class(algo: str) -> type[BaseAlgorithm]:
-    return find_object(algorithm(algo).dotted_name)
+    return find_object(find_algorithm(algo).dotted_name)
 
 
 def build_model(spec: RunSpec, venv: VecEnv) -> BaseAlgorithm:
@@ -59,14 +67,32 @@ def build_model(spec: RunSpec, venv: VecEnv) -> BaseAlgorithm:
     what = f"Cannot build {spec.algo} with {spec.policy} for {spec.env}"
     with as_bad_input(what, "Check the algorithm and its values."), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "This system does not have apparently enough memory")
-        model = model_class(policy, venv, seed=spec.seed, device=spec.device, **arguments)
+        model = model_class(
+            policy=policy, env=venv, seed=spec.seed, device=spec.device, **arguments
+        )
+    if is_own(spec.algo):
+        _check_own_model(spec, model)
     if (spec.engine, spec.numerics) == ("sb3", "portable"):
-        use_portable_layers(model.policy)
+        for network in own_parts.modules(model).values() if is_own(spec.algo) else [model.policy]:
+            use_portable_layers(network)
     _store_normalised_observations_as_floats(model)
     episodic = getattr(model, "train_freq", None) and model.train_freq.unit.value == "episode"  # type: ignore[attr-defined]
     if episodic and venv.num_envs > 1:
         raise BadInput("train_freq in episodes needs n_envs 1. Count it in steps instead.")
     return model
+
+
+def _check_own_model(spec: RunSpec, model: BaseAlgorithm) -> None:
+    if getattr(model, "seed", None) != spec.seed:
+        raise BadInput(
+            f"{spec.algo} drops its seed, so its runs would not repeat. Pass seed on to "
+            "super().__init__."
+        )
+    if not hasattr(model, "policy"):
+        raise BadInput(
+            f"{spec.algo} has no policy once it is built. End its constructor with "
+            "`if _init_setup_model: self._setup_model()`, as SB3's algorithms do."
+        )
 
 
 def _store_normalised_observations_as_floats(model: BaseAlgorithm) -> None:
@@ -94,12 +120,14 @@ def _policy(spec: RunSpec) -> Any:
 
 
 def _arguments(spec: RunSpec, venv: VecEnv) -> dict[str, Any]:
-    arguments = resolve_values(spec.hyperparams)
-    for key in SCHEDULES:
+    record, arguments = find_algorithm(spec.algo), resolve_values(spec.hyperparams)
+    for key in schedule_keys(record):
         if isinstance(arguments.get(key), str):
             arguments[key] = _linear_schedule(float(arguments[key].removeprefix(LINEAR)))
     if isinstance(arguments.get("train_freq"), list):
         arguments["train_freq"] = tuple(arguments["train_freq"])
+    if not builds_noise(record):
+        return arguments
     noise_type, noise_std = arguments.pop("noise_type", None), arguments.pop("noise_std", None)
     if noise_type:
         arguments["action_noise"] = _action_noise(noise_type, noise_std, venv)

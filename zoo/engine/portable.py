@@ -44,6 +44,13 @@ def use_portable_layers(policy: nn.Module) -> None:
             layer.__class__ = _OpenBlasLinear
 
 
+def use_stock_layers(network: nn.Module) -> None:
+    """Undo `use_portable_layers`, so that a pickle of the network names only torch."""
+    for layer in network.modules():
+        if isinstance(layer, _LstmWithoutOneDnn | _OpenBlasLinear):
+            layer.__class__ = type(layer).__bases__[0]
+
+
 def _sqrt(tensor: Tensor) -> Tensor:
     wide = tensor if tensor.dtype == torch.float64 or tensor.is_complex() else tensor.float()
     with np.errstate(invalid="ignore"):

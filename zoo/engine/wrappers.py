@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from zoo.errors import BadInput
 from zoo.spec.env_ids import without_version
 
 Env = gym.Env[Any, Any]
@@ -249,6 +250,36 @@ class OldMissionCodes(gym.ObservationWrapper[Any, Any, Any]):
         for comma in np.flatnonzero(mission[:, -1]):
             letters[comma] = letters[comma - 1]
         return np.concatenate([observation[: self.image_size], letters.ravel()])
+
+
+class MasksFromInfo(Wrapper):
+    """Gives the `action_masks()` method to an env that reports its mask in `info`, as Taxi does."""
+
+    def __init__(self, env: Env, key: str = "action_mask") -> None:
+        super().__init__(env)
+        self.key, self.mask = key, np.ones(0, bool)
+
+    def reset(self, **arguments: Any) -> Reset:
+        observation, info = self.env.reset(**arguments)
+        self._remember(info)
+        return observation, info
+
+    def step(self, action: Any) -> Step:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if not (terminated or truncated):
+            self._remember(info)
+        return observation, reward, terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        return self.mask
+
+    def _remember(self, info: dict[str, Any]) -> None:
+        if self.key not in info:
+            raise BadInput(
+                f"MasksFromInfo needs info[{self.key!r}] from every reset and step, and the env "
+                f"gave {sorted(info)}. Set the wrapper's key, or add the mask to the env."
+            )
+        self.mask = np.array(info[self.key], bool)
 
 
 def without_velocity(base: str, **kwargs: Any) -> Env:

@@ -10,6 +10,11 @@ import msgspec
 
 from zoo.errors import BadInput, did_you_mean
 from zoo.experiments.requests import train_request
+from zoo.jobs.handlers import batch
+from zoo.jobs.launcher import Launcher
+from zoo.jobs.placement import place
+from zoo.runtime.numerics import choose_numerics
+from zoo.spec.algorithms import is_own
 from zoo.spec.env_ids import successor
 from zoo.spec.families import family_of_id
 from zoo.spec.masking import mask
@@ -37,7 +42,11 @@ class Build(RunOptions):
     def identity(self, workspace: Workspace) -> dict[str, Any]:
         """The resolved spec, without the fields that cannot change the agent."""
         request = train_request(workspace, self.algo, self.env, self.seed, self)
-        spec = resolve(request, family_of_id(self.env))[0]
+        if is_own(self.algo):  # its class may be importable only in the image
+            launcher = Launcher(workspace, place(None), choose_numerics(None))
+            spec = launcher.run(batch.resolve_spec, request)
+        else:
+            spec = resolve(request, family_of_id(self.env))[0]
         # Leaving out defaults keeps agents up to date when RunSpec gains a field.
         defaults = {
             field.name: field.default_factory()
@@ -62,7 +71,8 @@ def read_builds(workspace: Workspace) -> dict[str, Build]:
     for key, values in entries.items():
         try:
             build = builds[key] = _build(workspace, key, values)
-            build.identity(workspace)
+            if not is_own(build.algo):  # that takes a job, which the first stage runs
+                build.identity(workspace)
         except BadInput as error:
             raise BadInput(f"agents.{key} in {path}: {str(error).rstrip('.')}.") from None
         if (other := taken.setdefault((build.algo, successor(build.env)), key)) != key:

@@ -11,7 +11,7 @@ import msgspec
 from zoo.agent.config_entry import observation_keys
 from zoo.errors import BadInput
 from zoo.registry.opening import open_agent
-from zoo.spec.algorithms import algorithm
+from zoo.spec.algorithms import algorithm, check_algorithm_name, is_own
 from zoo.spec.config import is_python_config, preset_config
 from zoo.spec.families import family_of_id
 from zoo.spec.names import own_names
@@ -32,7 +32,8 @@ def train_request(
     workspace: Workspace, algo: str, env: str, seed: int, run: RunOptions
 ) -> TrainRequest:
     """Refuses all that can be refused without the engine."""
-    algorithm(algo), runnable_env(env)
+    check_algorithm_name(algo)
+    runnable_env(env)
     parent, inherited = _parent(workspace, algo, env, run)
     values = {name: getattr(run, name) for name in declared(RunOptions)}
     values |= {"tensorboard_log": run.tensorboard_log and absolute(run.tensorboard_log)}
@@ -59,7 +60,8 @@ def train_request(
         spec_fields={name: values[name] for name in changed} or msgspec.UNSET,
     )
     family = family_of_id(env)
-    if not is_python_config(request.conf_file) and (family or not request.conf_file):
+    needs_import = is_own(algo) or is_python_config(request.conf_file)
+    if not needs_import and (family or not request.conf_file):
         resolve(request, family)
     return request
 
@@ -67,7 +69,7 @@ def train_request(
 def runs_own_code(request: TrainRequest) -> bool:
     """A user's code may keep state in its process, or allow only one env there."""
     family = family_of_id(request.env)
-    if family is None or is_python_config(request.conf_file):
+    if family is None or is_own(request.algo) or is_python_config(request.conf_file):
         return True
     return bool(own_names(resolve(request, family)[0]))
 
@@ -99,7 +101,10 @@ def _parent(
     buffer = parent.run.replay_buffer if parent.run and manifest.kind == "final" else None
     kept_buffer = str(buffer) if buffer and buffer.is_dir() else None
     inherited = {"policy": spec.policy, "policy_kwargs": spec.hyperparams.get("policy_kwargs")}
-    if "use_sde" in algorithm(algo).arguments:
+    if is_own(algo):  # its class cannot be asked here what it takes
+        kept = spec.hyperparams.keys() & {"policy_kwargs", "use_sde"}
+        inherited = {"policy": spec.policy} | {key: spec.hyperparams[key] for key in sorted(kept)}
+    elif "use_sde" in algorithm(algo).arguments:
         inherited["use_sde"] = spec.hyperparams.get("use_sde", False)
     if manifest.origin:  # its wrappers may no longer be those of the catalogue
         inherited |= observation_keys(spec)

@@ -22,7 +22,7 @@ from zoo.results.joining import join_logs
 from zoo.results.keys import METRIC_KEYS, common_name
 from zoo.results.references import FILE_NAME, References, read_references
 from zoo.results.runs import LoggedRun, own_run
-from zoo.spec.algorithms import ALGORITHMS
+from zoo.spec.algorithms import is_algorithm
 from zoo.spec.env_ids import successor
 from zoo.spec.options.declaration import Options, Ref, option
 from zoo.spec.workspace import Workspace
@@ -129,7 +129,7 @@ def _runs_of(workspace: Workspace, ref: str, key: str, scratch: Path) -> list[Lo
     ref = ref if path.exists() else registry_ref(workspace, ref)
     algo, _, env = ref.partition("/")
     paths = [path]
-    if algo in ALGORITHMS and env and not path.exists():
+    if is_algorithm(algo) and env and not path.exists():
         paths = [Path(os.path.relpath(r.path)) for _, r in numbered_runs(workspace.runs, algo, env)]
         name, selector = parse_ref(ref) or (None, None)
         if selector or (not paths and name in Index(workspace).names()):

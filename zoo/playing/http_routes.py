@@ -31,6 +31,7 @@ class Invocation(msgspec.Struct, forbid_unknown_fields=True):
     state: list[Any] | None = None
     episode_start: bool | list[bool] | None = None
     deterministic: bool | None = None
+    action_masks: list[Any] | None = None
 
 
 def application(agent: Agent, hosts: set[str] | None) -> Starlette:
@@ -43,6 +44,7 @@ def application(agent: Agent, hosts: set[str] | None) -> Starlette:
         "observation_space": spaces.describe(agent.observation_space),
         "action_space": spaces.describe(agent.action_space),
         "has_state": has_memory(agent),
+        "needs_action_masks": agent.takes_masks,
         "limits": {"body_bytes": MAX_BODY_BYTES, "batch": MAX_BATCH},
     }
 
@@ -75,7 +77,7 @@ def _predict(agent: Agent, body: bytes) -> dict[str, Any]:
     inputs = asked.instances if asked.inputs is None else asked.inputs
     try:
         actions, state = answer(
-            agent, inputs, asked.state, asked.episode_start, asked.deterministic
+            agent, inputs, asked.state, asked.episode_start, asked.deterministic, asked.action_masks
         )
     except BadInput as error:
         raise HTTPException(422, str(error)) from None

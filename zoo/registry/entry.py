@@ -24,7 +24,7 @@ NEVER = datetime.fromtimestamp(0, UTC)
 # An index may come from another's repository, and these values go into paths and queries.
 ALIAS = r"^(?!(?i:latest|v\d+)\Z)[A-Za-z][A-Za-z0-9_-]{0,63}\Z"
 Alias = Annotated[str, Meta(pattern=ALIAS)]
-Name = Annotated[str, Meta(pattern=rf"^[a-z0-9_]+/{PATH_PART}\Z")]
+Name = Annotated[str, Meta(pattern=rf"^[A-Za-z_][A-Za-z0-9_.]*/{PATH_PART}\Z")]
 Number = Annotated[int, Meta(ge=1, le=MAX_VERSION)]
 Claim = tuple[int, str]
 """A number and the digest that some clone gave it to."""

@@ -16,7 +16,7 @@ from zoo.agent.run_folder import folder_name
 from zoo.errors import BadInput, did_you_mean
 from zoo.registry.entry import ALIAS, Claim, Entry, Record, Version
 from zoo.registry.index_files import CONFLICT_MARKERS, FORMAT, Header, lines_of, parse
-from zoo.spec.algorithms import ALGORITHMS
+from zoo.spec.algorithms import is_algorithm
 from zoo.spec.env_ids import successor
 from zoo.spec.workspace import Workspace
 from zoo.storage import git_history
@@ -38,7 +38,7 @@ def parse_ref(ref: str) -> tuple[str, str | None] | None:
     name, at, selector = ref.partition("@")
     algo, _, env = name.partition("/")
     if (
-        algo in ALGORITHMS
+        is_algorithm(algo)
         and re.fullmatch(PATH_PART, folder_name(env))
         and bool(at) == bool(selector)
     ):

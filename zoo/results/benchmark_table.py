@@ -11,6 +11,7 @@ from zoo.agent.manifest import Manifest
 from zoo.errors import BadInput
 from zoo.results.published import published_score
 from zoo.results.tables import Cell, write_table
+from zoo.spec.algorithms import is_own
 from zoo.spec.config import PRESET
 from zoo.spec.families import family_of_id
 from zoo.spec.resolve import TrainRequest, resolve
@@ -55,6 +56,8 @@ class BenchmarkRow(msgspec.Struct, kw_only=True):
 
 def departures(spec: RunSpec) -> str | None:
     """How the budget and the values differ from the catalogue's."""
+    if is_own(spec.algo):
+        return "own algorithm"
     if spec.config.startswith(PRESET):
         return spec.config.partition("/")[0].replace(":", " ")
     try:

@@ -2,18 +2,25 @@
 
 No other module tests an algorithm's name. To add one, declare it here and add its catalogue file.
 Records refer to code and data by name, so `dataclasses.replace` makes one that inherits the rest.
+That is how `own_algorithms` makes the record of a user's class.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
+from typing import Any
 
 from zoo.errors import BadInput, did_you_mean
+from zoo.spec.arguments import Argument
 
 DEFAULT_ALGORITHM = "ppo"
+MASKING_ALGORITHM = "maskable_ppo"
+"""Suggested for an env that has action masks."""
 LEGACY_HER = "her"
 """HER is a replay buffer, but old RL Zoo versions filed its agents as an algorithm's."""
 
+_OWN_NAME = re.compile(r"(?=.{,150}$)[A-Za-z_]\w*(\.[A-Za-z_]\w*)+(?<!\.py)", re.ASCII)
 _POLICIES = ("MlpPolicy", "CnnPolicy", "MultiInputPolicy")
 _SDE = "use_sde sde_sample_freq"
 _ON_POLICY = f"n_steps gamma gae_lambda normalize_advantage stats_window_size {_SDE}"
@@ -41,7 +48,10 @@ class Algorithm:
     """Its name in plots and tables."""
     dotted_name: str
     own_arguments: str
-    """The constructor's arguments besides learning_rate and policy_kwargs, separated by spaces."""
+    """The constructor's arguments, separated by spaces.
+
+    Built-in records leave out learning_rate and policy_kwargs, which all of them take.
+    """
     policies: tuple[str, ...] = _POLICIES
     """The first is the default."""
     actions: tuple[str, ...] = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
@@ -62,6 +72,18 @@ class Algorithm:
     """Attributes that identify its SB3 zips, which name no algorithm. The longest match wins."""
     zip_values: tuple[tuple[str, float], ...] = ()
     """Values that tell its zips from those of another algorithm with the same attributes."""
+    zip_module: str = ""
+    """The package of the policy or buffer class that its zips, and no others, name."""
+    in_rl_zoo: bool = True
+    """Whether RL Zoo can play its agents."""
+    parent: str | None = None
+    """Set for a user's class, as the fields below are: the record that it inherits from."""
+    declared: dict[str, Argument] = field(default_factory=dict)
+    """The arguments that it adds to its parent's, or turns into schedules."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Its defaults that are not its parent's, as plain data. They are written into the spec."""
+    required: tuple[str, ...] = ()
+    """Its arguments that have no default."""
 
     def __post_init__(self) -> None:
         for key in ("catalogue", "search_space"):
@@ -69,19 +91,24 @@ class Algorithm:
 
     @property
     def arguments(self) -> frozenset[str]:
-        return frozenset({"learning_rate", "policy_kwargs", *self.own_arguments.split()})
+        common = () if self.parent else ("learning_rate", "policy_kwargs")
+        return frozenset({*common, *self.own_arguments.split()})
 
     @property
     def off_policy(self) -> bool:
-        return "buffer_size" in self.arguments
+        return "buffer_size" in self._built_in.arguments
 
     @property
     def off_policy_actor_critic(self) -> bool:
-        return "action_noise" in self.arguments
+        return "action_noise" in self._built_in.arguments
 
     @property
     def recurrent(self) -> bool:
-        return "MlpLstmPolicy" in self.policies
+        return "MlpLstmPolicy" in self._built_in.policies
+
+    @property
+    def _built_in(self) -> Algorithm:
+        return next((it for it in (*_RECORDS, *BASE_CLASSES) if it.name == self.parent), self)
 
 
 _RECORDS = (
@@ -136,6 +163,17 @@ _RECORDS = (
         fast_class="zoo.engine.fast.dqn.FastDQN",
         log_interval=4,
         zip_attributes="exploration_fraction",
+    ),
+    Algorithm(
+        name="maskable_ppo",
+        title="Maskable PPO",
+        dotted_name="sb3_contrib.MaskablePPO",
+        actions=("Discrete", "MultiDiscrete", "MultiBinary"),
+        own_arguments=f"{_PPO.replace(_SDE, '')} {_ROLLOUT_BUFFER}",
+        search_space="ppo",
+        zip_attributes="vf_coef clip_range",
+        zip_module="sb3_contrib.common.maskable",
+        in_rl_zoo=False,
     ),
     Algorithm(
         name="ppo",
@@ -205,6 +243,39 @@ _RECORDS = (
 )
 ALGORITHMS = {record.name: record for record in _RECORDS}
 
+ON_POLICY_BASE = Algorithm(
+    name="on_policy",
+    title="OnPolicyAlgorithm",
+    dotted_name="stable_baselines3.OnPolicyAlgorithm",
+    own_arguments=_ON_POLICY,
+    catalogue="base_classes",
+)
+OFF_POLICY_BASE = Algorithm(
+    name="off_policy",
+    title="OffPolicyAlgorithm",
+    dotted_name="stable_baselines3.OffPolicyAlgorithm",
+    own_arguments=_OFF_POLICY,
+    catalogue="base_classes",
+    log_interval=4,
+)
+BASE_CLASSES = (ON_POLICY_BASE, OFF_POLICY_BASE)
+"""They cannot be trained, but a user's class may inherit from them."""
+
+
+def is_own(name: str) -> bool:
+    """Whether it names a user's class, as MODULE.Class."""
+    return bool(_OWN_NAME.fullmatch(name))
+
+
+def is_algorithm(name: str) -> bool:
+    return name in ALGORITHMS or is_own(name)
+
+
+def check_algorithm_name(name: str) -> None:
+    """Refuse a name that is neither built in nor MODULE.Class. Nothing is imported."""
+    if not is_own(name):
+        algorithm(name)
+
 
 def is_algorithm_folder(name: str) -> bool:
     """Whether sb3-zoo or RL Zoo keeps an algorithm's runs in a folder with this name."""
@@ -218,9 +289,17 @@ def title_of(name: str) -> str:
     return name.upper() if name == LEGACY_HER else name
 
 
-def algorithm(name: str) -> Algorithm:
+def algorithm(name: str | Algorithm) -> Algorithm:
+    """A built-in algorithm's record. In a job, `find_algorithm` also takes a user's class."""
+    if isinstance(name, Algorithm):
+        return name
     if name in ALGORITHMS:
         return ALGORITHMS[name]
+    if is_own(name):
+        raise BadInput(
+            f"{name} names a class of your own, and this works only with a built-in algorithm: "
+            f"{', '.join(ALGORITHMS)}."
+        )
     if name.lower() == LEGACY_HER:
         raise BadInput(
             "HER is a replay buffer and not an algorithm. Use --algo tqc or sac, whose entries for "
@@ -229,5 +308,5 @@ def algorithm(name: str) -> Algorithm:
         )
     raise BadInput(
         f"Unknown algorithm {name!r}.{did_you_mean(name, ALGORITHMS)} "
-        f"The algorithms are {', '.join(ALGORITHMS)}."
+        f"The algorithms are {', '.join(ALGORITHMS)}. Name a class of your own as MODULE.Class."
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo.errors import BadInput, did_you_mean
-from zoo.spec.algorithms import ALGORITHMS, algorithm
+from zoo.spec.algorithms import ALGORITHMS, Algorithm, algorithm
 from zoo.spec.env_ids import successor, without_version
 from zoo.spec.families import FAMILIES, Family
 from zoo.spec.names import IN_CONFIG
@@ -60,18 +60,20 @@ def preset_config(preset: str | None, conf_file: str | None) -> str | None:
     return f"{PRESET}{preset}" if preset else conf_file
 
 
-def presets_for(algo: str, env: str) -> dict[str, Path]:
+def presets_for(algo: str | Algorithm, env: str) -> dict[str, Path]:
     files = sorted(CATALOGUE.glob(f"presets/*/{algorithm(algo).catalogue}.yaml"))
     return {f.parent.name: f for f in files if successor(env) in map(successor, read_yaml(f))}
 
 
-def find_entry(algo: str, env: str, conf_file: str | None, family: Family | None) -> Entry:
+def find_entry(
+    algo: str | Algorithm, env: str, conf_file: str | None, family: Family | None
+) -> Entry:
     name = algorithm(algo).catalogue
     source = conf_file or f"catalogue:{name}"
     if conf_file and is_python_config(conf_file):
         entries = python_config(conf_file)
     elif source.startswith(PRESET):
-        entries = read_yaml(_preset_file(source.removeprefix(PRESET), algo, env))
+        entries = read_yaml(_preset_file(source.removeprefix(PRESET), algorithm(algo), env))
     else:
         entries = read_yaml(
             Workspace.find().root / conf_file if conf_file else CATALOGUE / f"{name}.yaml"
@@ -84,14 +86,16 @@ def find_entry(algo: str, env: str, conf_file: str | None, family: Family | None
     return _entry(source, key, entries[key], notice)
 
 
-def _preset_file(name: str, algo: str, env: str) -> Path:
+def _preset_file(name: str, algo: Algorithm, env: str) -> Path:
     if name not in (files := presets_for(algo, env)):
         available = ", ".join(
             f"{file.parent.name} for {file.stem} on {key}"
             for file in sorted(CATALOGUE.glob("presets/*/*.yaml"))
             for key in read_yaml(file)
         )
-        raise BadInput(f"There is no preset {name!r} for {algo} on {env}. Available: {available}.")
+        raise BadInput(
+            f"There is no preset {name!r} for {algo.name} on {env}. Available: {available}."
+        )
     return files[name]
 
 

@@ -6,7 +6,8 @@ import math
 from typing import Any
 
 from zoo.errors import BadInput, did_you_mean
-from zoo.spec.algorithms import algorithm
+from zoo.spec.algorithms import Algorithm, algorithm
+from zoo.spec.arguments import Argument
 from zoo.spec.names import canonical_name
 from zoo.spec.plain import OBJECT, to_plain
 from zoo.spec.values import parse_value
@@ -14,6 +15,8 @@ from zoo.spec.values import parse_value
 SCHEDULES = ("learning_rate", "clip_range", "clip_range_vf", "delta_std")
 LINEAR = "lin_"
 NOISE_TYPES = ("normal", "ornstein-uhlenbeck")
+NOISE_KEYS = ("noise_type", "noise_std")
+"""An algorithm that takes action_noise gets one that is built from these."""
 ZOO_KEYS = (
     *("n_timesteps", "n_envs", "policy", "normalize", "frame_stack", "env_wrapper"),
     *("vec_env_wrapper", "callback", "env_kwargs", "monitor_kwargs"),
@@ -53,19 +56,31 @@ _MAY_BE_NONE = ("target_kl", "clip_range_vf", "n_top", "max_grad_norm", "noise_t
 _FLAGS = {"seed": "--seed", "device": "--device", "verbose": "--verbose", "tensorboard_log": "-tb"}
 
 
-def check_hyperparams(algo: str, values: dict[str, Any]) -> dict[str, Any]:
+def check_hyperparams(algo: str | Algorithm, values: dict[str, Any]) -> dict[str, Any]:
     """Validate and convert plain data. Idempotent."""
-    accepted = algorithm(algo).arguments
+    record = algorithm(algo)
+    accepted = record.arguments
     for key in values.keys() - accepted:
         if key in _FLAGS:
             raise BadInput(f"{key} is not a config key. Use {_FLAGS[key]}.")
         hint = did_you_mean(key, [*accepted, *ZOO_KEYS])
         listing = f" It takes {', '.join(sorted(accepted))}."
-        raise BadInput(f"{algo} has no hyperparameter {key!r}.{hint or listing}")
-    checked = {key: _check(algo, key, value) for key, value in values.items()}
-    if checked.get("noise_type") and checked.get("noise_std") is None:
+        raise BadInput(f"{record.name} has no hyperparameter {key!r}.{hint or listing}")
+    checked = {key: _check(record, key, value) for key, value in values.items()}
+    if builds_noise(record) and checked.get("noise_type") and checked.get("noise_std") is None:
         raise BadInput("noise_type also needs noise_std, such as noise_std: 0.1.")
     return checked
+
+
+def builds_noise(record: Algorithm) -> bool:
+    """Whether NOISE_KEYS describe action_noise, and are not arguments of a user's class."""
+    return record.declared.keys().isdisjoint(NOISE_KEYS)
+
+
+def schedule_keys(record: Algorithm) -> list[str]:
+    """The arguments for which lin_X means a schedule."""
+    own = [key for key, argument in record.declared.items() if argument.kind == "schedule"]
+    return [*(key for key in SCHEDULES if key not in record.declared), *own]
 
 
 def integer(value: Any, key: str, least: int) -> int:
@@ -129,7 +144,9 @@ def as_list(value: Any) -> Any:
     return value["$tuple"] if isinstance(value, dict) and "$tuple" in value else value
 
 
-def _check(algo: str, key: str, value: Any) -> Any:
+def _check(record: Algorithm, key: str, value: Any) -> Any:
+    if key in record.declared:
+        return _check_declared(record.declared[key], key, value)
     value = parsed(value, key)
     if value is None and (key in _MAY_BE_NONE or key.endswith(("_kwargs", "_class"))):
         return None
@@ -149,13 +166,44 @@ def _check(algo: str, key: str, value: Any) -> Any:
         return _noise_type(value)
     if key == "noise_std" and isinstance(value, list):
         return [_number(std, key) for std in value]
-    if key in ("ent_coef", "target_entropy") and algorithm(algo).off_policy:
+    if key in ("ent_coef", "target_entropy") and record.off_policy:
         prefix, _, start = str(value).partition("_")
         if prefix == "auto" and (not start or _number(parsed(start, key), key) > 0):
             return value
     if key in _FRACTIONS and not 0 <= _number(value, key) <= 1:
         raise BadInput(f"{key} takes a number from 0 to 1, and not {value!r}.")
     return value if value == {"$float": "inf"} else _number(value, key)
+
+
+def _check_declared(argument: Argument, key: str, value: Any) -> Any:
+    if argument.kind == "text" and isinstance(value, str):
+        return value
+    value = value if value in argument.choices else parsed(value, key)
+    if value is None and argument.may_be_none:
+        return None
+    if argument.choices and value not in argument.choices:
+        raise BadInput(f"{key} takes {' or '.join(map(str, argument.choices))}, and not {value!r}.")
+    match argument.kind:
+        case "text":
+            raise BadInput(f"{key} takes text, and not {value!r}. Put quotes around it.")
+        case "switch":
+            return switch(value, key)
+        case "schedule" if type(value) in (int, float):
+            return _number(value, key)
+        case "schedule":
+            return _schedule(value, key)
+        case "float" | "number" if value in ({"$float": "inf"}, {"$float": "-inf"}):
+            return value
+        case "float":
+            return _number(value, key)
+        case "number" | "integer":
+            is_whole = _number(value, key).is_integer()
+            if argument.kind == "integer" and not is_whole:
+                raise BadInput(f"{key} takes a whole number, and not {value!r}.")
+            return int(value) if is_whole else value
+        case "object":
+            return _object(value, key)
+    return _with_class_names({key: value}, "hyperparams")[key]
 
 
 def _number(value: Any, key: str) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from zoo.errors import BadInput
+from zoo.spec.algorithms import is_own
 from zoo.spec.families import FAMILIES
 from zoo.spec.plain import from_plain
 from zoo.spec.run_spec import RunSpec
@@ -45,7 +46,7 @@ _KNOWN = {
     "zoo.wrappers": "ActionNoiseWrapper ActionSmoothingWrapper DelayedRewardWrapper FrameSkip "
     "HistoryWrapper HistoryWrapperObsDict MaskVelocityWrapper OldMissionCodes PadObservation "
     "ResizeObservation TruncatedOnSuccessWrapper BoxActions DiscreteActions MultiDiscreteActions "
-    "FlatDictObservation",
+    "FlatDictObservation MasksFromInfo",
     "zoo.callbacks": "RawStatisticsCallback",
 }
 KNOWN_NAMES = frozenset(f"{module}.{c}" for module, names in _KNOWN.items() for c in names.split())
@@ -100,6 +101,8 @@ def map_names(spec: RunSpec, find: Callable[[str], Any]) -> None:
     """Call `find` with every name that running the spec would import."""
     components = (*spec.env_wrappers, *spec.vec_env_wrappers, *spec.callbacks)
     names = [*spec.gym_packages, *(component.name for component in components)]
+    if is_own(spec.algo):
+        names.append(spec.algo)
     if ":" in spec.env:
         names.append(spec.env.partition(":")[0])
     if not spec.policy.isidentifier():

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from zoo.errors import BadInput, did_you_mean
 from zoo.spec import components, env_ids
-from zoo.spec.algorithms import algorithm
-from zoo.spec.config import Entry, find_entry, presets_for
+from zoo.spec.algorithms import Algorithm
+from zoo.spec.config import PRESET, Entry, find_entry, presets_for
 from zoo.spec.families import Family
 from zoo.spec.frame_skip import skipping_once
 from zoo.spec.hyperparams import ZOO_KEYS, check_hyperparams, integer, is_object, mapping
 from zoo.spec.names import canonical_name
+from zoo.spec.own_algorithms import find_algorithm
 from zoo.spec.plain import OBJECT
 from zoo.spec.run_spec import Engine, Numerics, Parent, Reporting, RunSpec, VecEnvKind
 from zoo.spec.threads import default_threads
@@ -78,19 +81,25 @@ def check_limits(spec: RunSpec) -> RunSpec:
     return spec
 
 
-def resolve(request: TrainRequest, family: Family | None) -> tuple[RunSpec, list[str]]:
-    """The spec, and what the user should be told about how it came to be."""
+def resolve(
+    request: TrainRequest, family: Family | None, record: Algorithm | None = None
+) -> tuple[RunSpec, list[str]]:
+    """The spec, and what the user should be told about how it came to be.
+
+    A user's algorithm is imported, unless its `record` is given.
+    """
     algo = request.algo
-    record = algorithm(algo)
+    record = record or find_algorithm(algo)
     env = runnable_env(request.env)
-    entry = find_entry(algo, request.env, request.conf_file, family)
+    entry = entry_for(record, request, family)
     notices = [*filter(None, [env_ids.retirement_notice(request.env)]), *entry.notices]
     on_a_cpu = not request.device.startswith(("cuda", "mps"))
-    if on_a_cpu and not request.conf_file and "cpu" in presets_for(algo, env):
+    if on_a_cpu and not request.conf_file and "cpu" in presets_for(record, env):
         notices.append("These values are for a GPU, and take days on a CPU. Try --preset cpu.")
     values = entry.values | request.hyperparams
-    hyperparams = check_hyperparams(algo, {k: v for k, v in values.items() if k not in ZOO_KEYS})
-    policy = _policy(algo, values.get("policy"))
+    hyperparams = check_hyperparams(record, {k: v for k, v in values.items() if k not in ZOO_KEYS})
+    hyperparams = _with_own_defaults(record, hyperparams)
+    policy = _policy(record, values.get("policy"))
     n_envs = integer(values.get("n_envs", 1), "n_envs", 1)
     if record.gradient_free and n_envs > 1:
         notices.append(
@@ -121,7 +130,7 @@ def resolve(request: TrainRequest, family: Family | None) -> tuple[RunSpec, list
         parent=request.parent,
         engine=request.engine,
         numerics=request.numerics,
-        threads=request.threads or default_threads(algo, policy, hyperparams),
+        threads=request.threads or default_threads(record, policy, hyperparams),
         device=request.device,
         reporting=request.reporting,
         **(request.spec_fields or {}),
@@ -132,14 +141,55 @@ def resolve(request: TrainRequest, family: Family | None) -> tuple[RunSpec, list
     return check_limits(spec), notices
 
 
+def entry_for(record: Algorithm, request: TrainRequest, family: Family | None) -> Entry:
+    """The config's entry. A user's class gets those of its parent's values that it takes."""
+    entry = find_entry(record, request.env, request.conf_file, family)
+    if not record.parent or not (request.conf_file or PRESET).startswith(PRESET):
+        return entry
+    values = {k: v for k, v in entry.values.items() if k in (*record.arguments, *ZOO_KEYS)}
+    notices = list(entry.notices)
+    if unused := sorted(entry.values.keys() - values.keys()):
+        notices.append(f"{record.name} does not take {', '.join(unused)} from {entry.source}.")
+    if replaced := [
+        f"{key} {values[key]}"
+        for key, default in record.defaults.items()
+        if values.get(key, default) != default and key not in request.hyperparams
+    ]:
+        notices.append(
+            f"{entry.source} overrides defaults of {record.name}, with {', '.join(replaced)}. "
+            "Give your own with -params or --conf-file."
+        )
+    return dataclasses.replace(entry, values=values, notices=tuple(notices))
+
+
+def _with_own_defaults(record: Algorithm, hyperparams: dict[str, Any]) -> dict[str, Any]:
+    """So they are logged, and a stored run keeps its values when a default is edited."""
+    if missing := [key for key in record.required if key not in hyperparams]:
+        raise BadInput(
+            f"{record.name} has no default for {', '.join(missing)}. Give defaults in its "
+            f"constructor, or values in a config or as in -params {missing[0]}:VALUE."
+        )
+    defaults: dict[str, Any] = {}
+    for key, default in record.defaults.items():
+        with suppress(BadInput):  # one that no config could give is left to the constructor
+            if check_hyperparams(record, {key: default}) == {key: default}:
+                defaults |= check_hyperparams(record, {key: default})
+    return defaults | hyperparams
+
+
 def _n_timesteps(request: TrainRequest, values: dict[str, Any], entry: Entry) -> int:
     if request.n_timesteps is None and "n_timesteps" not in values:
         raise BadInput(f"{entry.key} in {entry.source} has no n_timesteps. Add it, or pass -n.")
     return integer(request.n_timesteps or values["n_timesteps"], "n_timesteps", 1)
 
 
-def _policy(algo: str, value: Any) -> str:
-    aliases = algorithm(algo).policies
+def _policy(record: Algorithm, value: Any) -> str:
+    algo, aliases = record.name, record.policies
+    if not aliases and "." not in str(value):
+        raise BadInput(
+            f"{algo} has no policies. Give the class policy_aliases = "
+            '{"MlpPolicy": MyPolicy}, or pass -params policy:my_module.MyPolicy.'
+        )
     if value is None:
         return aliases[0]
     name = canonical_name(value[OBJECT] if is_object(value) else value, "policy")

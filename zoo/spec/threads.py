@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from zoo.spec.algorithms import algorithm
+from zoo.spec.algorithms import Algorithm
 
 # Below this batch size times layer width squared, a second thread costs more than it saves.
 _TWO_THREADS_FROM = 64 * 256 * 256
 
 
-def default_threads(algo: str, policy: str, hyperparams: dict[str, Any]) -> int:
+def default_threads(record: Algorithm, policy: str, hyperparams: dict[str, Any]) -> int:
     if "Cnn" in policy:
         return 2
-    off_policy_actor = algorithm(algo).off_policy_actor_critic
+    off_policy_actor = record.off_policy_actor_critic
     net_arch = (hyperparams.get("policy_kwargs") or {}).get("net_arch")
     width = _widest(net_arch) or (256 if off_policy_actor else 64)
-    batch_size = hyperparams.get("batch_size", 256 if off_policy_actor else 64)
+    batch_size = hyperparams.get("batch_size")
+    if not isinstance(batch_size, int):  # a user's class may take None
+        batch_size = 256 if off_policy_actor else 64
     return 2 if batch_size * width * width >= _TWO_THREADS_FROM else 1
 
 

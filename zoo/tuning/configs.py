@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import shlex
 from pathlib import Path
@@ -12,6 +13,9 @@ import yaml
 from zoo.agent import atomic
 from zoo.agent.run_folder import folder_name
 from zoo.errors import BadInput
+from zoo.spec.algorithms import OFF_POLICY_BASE, Algorithm, algorithm, is_own
+from zoo.spec.arguments import Argument
+from zoo.spec.hyperparams import ZOO_KEYS
 from zoo.spec.masking import MASK
 from zoo.spec.options.declaration import declared
 from zoo.spec.options.training import RunOptions
@@ -32,7 +36,7 @@ def as_written(settings: Settings, values: dict[str, Any]) -> dict[str, Any]:
     def spec(changed: dict[str, Any]) -> Any:
         request = TrainRequest(algo=settings.algo, env=settings.env, seed=0, hyperparams=changed)
         try:
-            return resolve(request, None)[0]
+            return resolve(request, None, _record_taking(settings.algo, changed))[0]
         except BadInput:
             return None
 
@@ -47,6 +51,14 @@ def as_written(settings: Settings, values: dict[str, Any]) -> dict[str, Any]:
         else:
             log.warning("%s holds a credential or a Python object. Copy it from your config.", key)
     return written
+
+
+def _record_taking(algo: str, values: dict[str, Any]) -> Algorithm:
+    """A user's class cannot be imported here, so its values are read by their keys' names alone."""
+    if not is_own(algo):
+        return algorithm(algo)
+    declared = {key: Argument() for key in values if key not in ZOO_KEYS}
+    return dataclasses.replace(OFF_POLICY_BASE, own_arguments=" ".join(declared), declared=declared)
 
 
 def write_config(path: Path, record: Record, values: dict[str, Any], title: str) -> None:

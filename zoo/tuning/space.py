@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from zoo.errors import BadInput, did_you_mean
-from zoo.spec.algorithms import algorithm
+from zoo.spec.algorithms import Algorithm, algorithm
 from zoo.spec.config import is_python_config
 from zoo.spec.families import family_of_id
 from zoo.spec.hyperparams import ZOO_KEYS, check_hyperparams, mapping, parsed
@@ -31,7 +31,9 @@ Checked = TypeVar("Checked")
 Changes = dict[str, Choices | Range | None]
 
 
-def read_changes(algo: str, given: Ref | Mapping[str, Any] | None) -> tuple[Changes, bool]:
+def read_changes(
+    algo: str | Algorithm, given: Ref | Mapping[str, Any] | None
+) -> tuple[Changes, bool]:
     """A user's changes to the space, and whether the algorithm's other keys stay in it."""
     entries = given or {}
     if not isinstance(entries, Mapping):
@@ -40,20 +42,31 @@ def read_changes(algo: str, given: Ref | Mapping[str, Any] | None) -> tuple[Chan
         raise BadInput(f"A search space maps up to {MAX_KEYS} keys to ranges, choices or values.")
     entries = dict(entries)
     keeps_defaults = _converted(entries.pop(_KEEP_DEFAULTS, True), bool, "the search space")
-    return {str(k): _dimension(algo, str(k), v) for k, v in entries.items()}, keeps_defaults
+    record = algorithm(algo)
+    return {str(k): _dimension(record, str(k), v) for k, v in entries.items()}, keeps_defaults
 
 
 def build_space(
-    request: TrainRequest, values: dict[str, Any], changes: Changes, keeps_defaults: bool
+    request: TrainRequest,
+    values: dict[str, Any],
+    changes: Changes,
+    keeps_defaults: bool,
+    own: Algorithm | None = None,
 ) -> Space:
-    """`values` are the config's, with the request's own on top. Those of the request are pinned."""
+    """`values` are the config's, with the request's own on top. Those of the request are pinned.
+
+    `own` is the record of a user's class.
+    """
+    record = own or algorithm(request.algo)
     sections = read_yaml(SPACES)
     buffer = values.get("replay_buffer_class")
-    uses_her = check_hyperparams(request.algo, {"replay_buffer_class": buffer} if buffer else {})
-    entries = sections[algorithm(request.algo).search_space] if keeps_defaults else {}
+    uses_her = check_hyperparams(record, {"replay_buffer_class": buffer} if buffer else {})
+    entries = sections[record.search_space] if keeps_defaults else {}
     if keeps_defaults and {OBJECT: HER_BUFFER} in uses_her.values():
         entries = entries | sections["her_replay_buffer"]
-    merged = {key: _dimension(request.algo, key, entry) for key, entry in entries.items()} | changes
+    # A user's class may take fewer arguments than its parent.
+    entries = {k: v for k, v in entries.items() if k.partition(".")[0] in record.arguments}
+    merged = {key: _dimension(record, key, entry) for key, entry in entries.items()} | changes
     space = {
         key: dimension
         for key, dimension in merged.items()
@@ -67,7 +80,7 @@ def build_space(
             del space[key]
     if not space:
         raise BadInput("Every key of the search space is fixed. Free one, or use `zoo train`.")
-    _try_out(space, request, values)
+    _try_out(space, request, values, record)
     return space
 
 
@@ -118,12 +131,12 @@ def with_values(request: TrainRequest, values: dict[str, Any]) -> TrainRequest:
     return msgspec.structs.replace(request, hyperparams=values, env_kwargs=None, n_timesteps=None)
 
 
-def _dimension(algo: str, key: str, entry: Any) -> Choices | Range | None:
-    known = sorted({*algorithm(algo).arguments, *ZOO_KEYS} - {"n_timesteps"})
+def _dimension(algo: Algorithm, key: str, entry: Any) -> Choices | Range | None:
+    known = sorted({*algo.arguments, *ZOO_KEYS} - {"n_timesteps"})
     outer, *inner = key.split(".")
     if outer not in known or not all(name.isidentifier() for name in inner) or len(inner) > 3:
         hint = did_you_mean(outer, known) or f" It can search {', '.join(known)}."
-        raise BadInput(f"The search space of {algo} cannot have the key {key!r}.{hint}")
+        raise BadInput(f"The search space of {algo.name} cannot have the key {key!r}.{hint}")
     entry, where = to_plain(entry, (key,)), f"{key} in the search space"
     if entry is None:
         return None
@@ -142,9 +155,10 @@ def _dimension(algo: str, key: str, entry: Any) -> Choices | Range | None:
     return dimension
 
 
-def _takes_whole_numbers(algo: str, key: str, entry: dict[str, Any]) -> bool:
+def _takes_whole_numbers(algo: Algorithm, key: str, entry: dict[str, Any]) -> bool:
     """By the key where it is known, so that 0 to 1 is a fraction and 1e4 to 1e6 is a size."""
-    if key in algorithm(algo).arguments:
+    is_untyped = key in algo.declared and algo.declared[key].kind in ("number", "any")
+    if key in algo.arguments and not is_untyped:
         return type(check_hyperparams(algo, {key: entry["high"]})[key]) is int
     return type(entry["low"]) is type(entry["high"]) is int
 
@@ -159,7 +173,9 @@ def _is_pinned(key: str, request: TrainRequest) -> bool:
     return value_at(request.hyperparams, key, _ABSENT) is not _ABSENT
 
 
-def _try_out(space: Space, request: TrainRequest, values: dict[str, Any]) -> None:
+def _try_out(
+    space: Space, request: TrainRequest, values: dict[str, Any], record: Algorithm
+) -> None:
     """Refuse now a bound or a choice that no trial could train with."""
     start = overlaid(values, sampled_values(space, values, nearest_params(space, values)))
     family = family_of_id(request.env)
@@ -169,7 +185,7 @@ def _try_out(space: Space, request: TrainRequest, values: dict[str, Any]) -> Non
         if not (isinstance(part, Range) and part.share_of):
             for example in part.examples():
                 try:
-                    resolve(with_values(plain, overlaid(start, {key: example})), family)
+                    resolve(with_values(plain, overlaid(start, {key: example})), family, record)
                 except BadInput as error:
                     raise BadInput(
                         f"In the search space: {error} A key takes one value, "

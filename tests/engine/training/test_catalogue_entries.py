@@ -4,6 +4,7 @@ import pytest
 
 import zoo
 from zoo.engine.envs.registry import register
+from zoo.engine.inference.probe import all_allowed
 from zoo.engine.training.learner import build_learner
 from zoo.spec.algorithms import ALGORITHMS
 from zoo.spec.resolve import TrainRequest, resolve, runnable_env
@@ -13,6 +14,8 @@ CONTINUOUS_ONLY = ("crossq", "ddpg", "sac", "td3", "tqc")
 
 
 def env_for(row):
+    if (row.algo, row.env) == ("maskable_ppo", "default"):
+        return "tests.support.masked_envs:Strict-v0"
     is_continuous = row.env == "default" and row.algo in CONTINUOUS_ONLY
     return "Pusher-v5" if is_continuous else STAND_INS.get(row.env, row.env)
 
@@ -32,7 +35,9 @@ def test_the_env_and_model_build(algo, env):
     spec, _ = resolve(request, register(runnable_env(env), ()))
     with build_learner(spec) as learner:
         agent = learner.agent
-        action, _ = agent.predict(agent.observation_space.sample())
+        action, _ = agent.predict(
+            agent.observation_space.sample(), action_masks=all_allowed(agent, 1)
+        )
         assert agent.action_space.contains(action)
 
 

@@ -9,6 +9,7 @@ import yaml
 from zoo.agent.config_entry import observation_keys
 from zoo.agent.foreign.pickles import Name
 from zoo.errors import BadInput
+from zoo.spec.algorithms import algorithm, is_own
 from zoo.spec.components import split_at_agent
 from zoo.spec.evaluation import for_evaluation
 from zoo.spec.families import family_of_id
@@ -61,6 +62,8 @@ def needs_this_package(spec: RunSpec) -> bool:
 
 
 def _check_expressible(spec: RunSpec) -> None:
+    if is_own(spec.algo) or not algorithm(spec.algo).in_rl_zoo:
+        raise BadInput(f"RL Zoo does not have {spec.algo}. Use --format sb3 or onnx.")
     names: list[str] = []
     map_names(spec, names.append)
     unused = {callback.name for callback in spec.callbacks}

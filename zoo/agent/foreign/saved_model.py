@@ -56,13 +56,12 @@ class SavedModel:
     def algo(self, expected: str | None) -> str:
         """The algorithm that saved this zip. `expected` comes from --algo or a folder name."""
         found = max(filter(self._could_be, ALGORITHMS.values()), key=_specificity, default=None)
-        policy = self.get("policy_class")
-        if found is None or (isinstance(policy, Name) and ".maskable." in policy.module):
+        if found is None:
             raise BadInput(f"{self.path} was saved by an algorithm that sb3-zoo does not support.")
         if expected is None or expected == LEGACY_HER:
             return found.name
         claimed = algorithm(expected)
-        if (claimed.zip_attributes, claimed.recurrent) != (found.zip_attributes, found.recurrent):
+        if _marks(claimed) != _marks(found):
             raise BadInput(
                 f"{self.path} is a {found.name} agent, not {expected}. Pass --algo {found.name}."
             )
@@ -76,7 +75,12 @@ class SavedModel:
             and attributes <= self.data.keys()
             and all((self.data.get(key) or 0) == value for key, value in record.zip_values)
             and (has_lstm or not record.recurrent)
+            and (not record.zip_module or self._names_class_in(record.zip_module))
         )
+
+    def _names_class_in(self, package: str) -> bool:
+        classes = (self.get(key) for key in ("policy_class", "rollout_buffer_class"))
+        return any(isinstance(it, Name) and it.module.startswith(f"{package}.") for it in classes)
 
     def policy(self, algo: str) -> Any:
         """An alias such as MlpPolicy for the libraries' own, otherwise the class as described."""
@@ -87,5 +91,10 @@ class SavedModel:
         return f"{kind}{'Lstm' if algorithm(algo).recurrent else ''}Policy"
 
 
+def _marks(record: Algorithm) -> tuple[str, bool, str]:
+    return record.zip_attributes, record.recurrent, record.zip_module
+
+
 def _specificity(record: Algorithm) -> int:
-    return len(record.zip_attributes.split()) + len(record.zip_values) + record.recurrent
+    marks = len(record.zip_values) + record.recurrent + bool(record.zip_module)
+    return len(record.zip_attributes.split()) + marks

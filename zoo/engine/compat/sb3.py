@@ -69,12 +69,12 @@ def close_episode(buffer: HerReplayBuffer, env: int) -> None:
     buffer._compute_episode_length(env)
 
 
-def greedy_action(policy: Any, observation: Any, *lstm_inputs: Any) -> Any:
+def greedy_action(policy: Any, observation: Any, *lstm_inputs: Any, **masks: Any) -> Any:
     """`predict` on tensors, before clipping or scaling.
 
     An LSTM policy also takes its state and the episode starts, and also returns its next state.
     """
-    return policy._predict(observation, *lstm_inputs, deterministic=True)
+    return policy._predict(observation, *lstm_inputs, deterministic=True, **masks)
 
 
 class ResumingTensorBoard(TensorBoardOutputFormat):

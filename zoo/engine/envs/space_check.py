@@ -14,7 +14,7 @@ from zoo.engine.envs.registry import family_of_env
 from zoo.engine.envs.vector_envs import is_vector
 from zoo.engine.spaces import Space, bounds, is_plain, leaves
 from zoo.errors import BadInput
-from zoo.spec.algorithms import algorithm
+from zoo.spec.own_algorithms import find_algorithm
 from zoo.spec.run_spec import RunSpec
 
 _FLATTEN = "gymnasium.wrappers.FlattenObservation"
@@ -37,7 +37,7 @@ def check_trainable(spec: RunSpec, observed: Space, acted: Space) -> None:
     problems = [*filter(None, [_with_observations(spec, observed), _with_actions(spec, acted)])]
     if not problems:
         return
-    title, whats = algorithm(spec.algo).title, ", or ".join(each.what for each in problems)
+    title, whats = find_algorithm(spec.algo).title, ", or ".join(each.what for each in problems)
     sentences = [f"{title} cannot train on {spec.env} with {whats}.", _fix(spec, problems)]
     raise UnsupportedSpace(" ".join(filter(None, [*sentences, *(p.advice for p in problems)])))
 
@@ -71,7 +71,7 @@ def _fix(spec: RunSpec, problems: list[_Problem]) -> str:
 
 
 def _with_observations(spec: RunSpec, space: Space) -> _Problem | None:
-    record, what = algorithm(spec.algo), f"the observation space {_text(space)}"
+    record, what = find_algorithm(spec.algo), f"the observation space {_text(space)}"
     parts = dict(leaves(space))
     if not parts or not all(map(_can_be_flattened, parts.values())):
         return _Problem(f"{what}, which is no fixed count of numbers", advice=_filter(spec, parts))
@@ -146,13 +146,13 @@ def _with_actions(spec: RunSpec, space: Space) -> _Problem | None:
     best_first = ["MultiDiscrete", "Discrete"] if choices[1:] else ["Discrete", "MultiDiscrete"]
     best_first.insert(2 if numbers.is_whole.all() else 0, "Box")
     for kind in best_first:
-        if kind in algorithm(spec.algo).actions and sizes[kind] <= wrappers.MAX_CHOICES:
+        if kind in find_algorithm(spec.algo).actions and sizes[kind] <= wrappers.MAX_CHOICES:
             return _Problem(what, f"zoo.wrappers.{kind}Actions", advice=_costs(kind, parts))
     return _Problem(what, advice="It has too many choices to list. Use an algorithm for a Box.")
 
 
 def _why_cannot_act(spec: RunSpec, space: Space) -> str | None:
-    record = algorithm(spec.algo)
+    record = find_algorithm(spec.algo)
     if not isinstance(space, tuple(getattr(spaces, kind) for kind in record.actions)):
         return f"it takes only {' or '.join(record.actions)}"
     if not is_plain(space):

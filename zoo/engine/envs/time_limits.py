@@ -10,7 +10,7 @@ import msgspec
 from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.engine.envs.registry import register, registered_time_limit
-from zoo.spec.algorithms import algorithm
+from zoo.spec.own_algorithms import find_algorithm
 from zoo.spec.run_spec import RunSpec
 
 EPISODE_CAP = 10_000
@@ -47,7 +47,7 @@ def learns_from_whole_episodes(spec: RunSpec) -> bool:
     """Its rollouts end only when episodes do."""
     train_freq = spec.hyperparams.get("train_freq")
     counts_episodes = isinstance(train_freq, list) and train_freq[1] == "episode"
-    return algorithm(spec.algo).gradient_free or counts_episodes
+    return find_algorithm(spec.algo).gradient_free or counts_episodes
 
 
 def with_needed_time_limit(spec: RunSpec) -> tuple[RunSpec, str | None]:

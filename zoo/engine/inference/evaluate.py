@@ -20,6 +20,7 @@ from zoo.engine.envs.registry import register
 from zoo.engine.envs.time_limits import episode_cap
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.loading import check_spaces
+from zoo.engine.masks import check_env_masks, env_masks
 from zoo.spec.families import samples_actions
 from zoo.spec.run_spec import RunSpec
 
@@ -42,6 +43,7 @@ def evaluation_envs(agent: Agent, spec: RunSpec) -> Iterator[VecEnv]:
     try:
         with generators_kept(), open_envs(spec) as venv:
             check_spaces(agent, venv)
+            check_env_masks(spec, agent.model, venv)
             yield venv
     finally:
         space._np_random = generator
@@ -104,7 +106,8 @@ def _steps(
     for step in itertools.count(1):
         if before_step:
             before_step(venv)
-        actions, memory = agent.act(observations, memory, starts, deterministic)
+        masks = env_masks(venv) if agent.takes_masks else None
+        actions, memory = agent.act(observations, memory, starts, deterministic, masks)
         observations, _, starts, infos = venv.step(actions)
         ended = {
             index: _episode(info["episode"], info)

@@ -12,9 +12,11 @@ from stable_baselines3.common.vec_env import VecNormalize
 from zoo.engine.building import resolve_values
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.loading import placeholder_env
-from zoo.spec.algorithms import algorithm
+from zoo.engine.own_parts import modules
+from zoo.engine.portable import use_stock_layers
 from zoo.spec.hyperparams import LINEAR
 from zoo.spec.names import VEC_NORMALIZE
+from zoo.spec.own_algorithms import find_algorithm
 
 _SCHEDULE_ATTRIBUTES = {
     "learning_rate": ("learning_rate", "lr_schedule"),
@@ -28,15 +30,19 @@ _DEFAULT_BUFFER_SIZE = 1_000_000
 def save_model(agent: Agent, timesteps: int, path: Path) -> None:
     """`agent` was loaded on stock SB3, for inference, and cannot be used afterwards."""
     model: Any = agent.model
-    values = agent.spec.hyperparams
+    record, values = find_algorithm(agent.spec.algo), agent.spec.hyperparams
     model.num_timesteps = timesteps
     for key, attributes in _SCHEDULE_ATTRIBUTES.items():
-        if isinstance(values.get(key), str):  # a lambda would tie the zip to this Python
+        # A lambda would tie the zip to this Python.
+        if isinstance(values.get(key), str) and key not in record.declared:
             schedule = LinearSchedule(float(values[key].removeprefix(LINEAR)), 0.0, 1.0)
             vars(model).update(dict.fromkeys(attributes, FloatSchedule(schedule)))
-    if algorithm(agent.spec.algo).off_policy:  # `load` then makes the buffer that training had
+    if record.off_policy:  # `load` then makes the buffer that training had
         model.buffer_size = values.get("buffer_size", _DEFAULT_BUFFER_SIZE)
-        model.n_steps, model.replay_buffer_class = values.get("n_steps", 1), None
+        if not agent.is_own:
+            model.n_steps, model.replay_buffer_class = values.get("n_steps", 1), None
+    for layer in modules(model).values() if agent.is_own else ():  # SB3 may pickle them
+        use_stock_layers(layer)
     model.save(path)
 
 

@@ -1,7 +1,7 @@
 """An agent as one ONNX graph: raw observations in, greedy actions out.
 
 Frame stacks and LSTM states are explicit. Each is an input `NAME` and an output `next_NAME`, and
-is all zeros at the start of an episode.
+is all zeros at the start of an episode. An agent that takes masks has the input `action_masks`.
 """
 
 from __future__ import annotations
@@ -20,11 +20,14 @@ from torch import Tensor
 
 from zoo.engine.compat.sb3 import greedy_action
 from zoo.engine.inference.agent import Agent
+from zoo.engine.inference.probe import TOLERANCE, all_allowed, example_observations
+from zoo.engine.masks import MASKS
 from zoo.engine.spaces import Space
 from zoo.errors import BadInput
 
 OPSET = 17
 _WHOLE = "observation"
+_COMPARED_OBSERVATIONS = 256
 _LSTM_STATE = ("lstm_hidden", "lstm_cell")
 
 
@@ -34,7 +37,9 @@ def save_onnx(agent: Agent, path: Path) -> None:
     except ImportError:
         raise BadInput("ONNX needs the extra sb3-zoo[onnx]. Install it.") from None
     graph, content = _Graph(agent).eval(), io.BytesIO()
-    inputs = graph.observations | graph.memories
+    if agent.is_own:
+        _check_acts_alike(agent, graph)
+    inputs = graph.observations | graph.memories | graph.masks
     outputs = ["action", *(f"next_{name}" for name in graph.memories)]
     try:
         with warnings.catch_warnings(), torch.no_grad():
@@ -61,6 +66,26 @@ def save_onnx(agent: Agent, path: Path) -> None:
     path.write_bytes(model.SerializeToString())
 
 
+def _check_acts_alike(agent: Agent, graph: _Graph) -> None:
+    """The graph holds the policy alone, and a user's `predict` may do more."""
+    count = _COMPARED_OBSERVATIONS
+    batch, masks = example_observations(agent, count), all_allowed(agent, count)
+    parts = batch if graph.is_dict else {_WHOLE: batch}
+    inputs = [torch.tensor(parts[key]).to(like.dtype) for key, like in graph.observations.items()]
+    inputs += [it.repeat_interleave(count, 0) for it in (graph.memories | graph.masks).values()]
+    with agent.own_state_kept(), torch.no_grad():
+        expected = agent.act(batch, None, np.ones(count, bool), True, masks)[0]
+        try:
+            is_alike = np.allclose(graph(*inputs)[0], expected, TOLERANCE, TOLERANCE)
+        except TypeError:  # its policy takes no masks
+            is_alike = False
+    if not is_alike:
+        raise BadInput(
+            f"{agent.spec.algo} chooses other actions than its policy's _predict, and ONNX would "
+            "hold only that. Move the choice into the policy, or use --format sb3."
+        )
+
+
 class _Graph(torch.nn.Module):
     """`Agent.act`, in torch's operations."""
 
@@ -71,6 +96,8 @@ class _Graph(torch.nn.Module):
         self.is_dict = isinstance(agent.observation_space, spaces.Dict)
         self.observations = {k: _zeros(s) for k, s in _parts(agent.observation_space).items()}
         self.memories: dict[str, Tensor] = {}
+        allowed = all_allowed(agent, 1)
+        self.masks = {} if allowed is None else {MASKS: torch.tensor(allowed)}
         for wrapper in self.wrappers:
             if isinstance(wrapper, VecFrameStack):
                 stacked = _parts(wrapper.observation_space)
@@ -80,19 +107,21 @@ class _Graph(torch.nn.Module):
             self.memories |= {name: torch.zeros(1, layers, width) for name in _LSTM_STATE}
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        count = len(self.observations)
-        parts = dict(zip(self.observations, inputs[:count], strict=True))
-        memories = dict(zip(self.memories, inputs[count:], strict=True))
+        remaining = iter(inputs)
+        parts, memories, masks = (
+            {name: next(remaining) for name in names}
+            for names in (self.observations, self.memories, self.masks)
+        )
         for wrapper in self.wrappers:
             parts = {key: _apply(wrapper, key, part, memories) for key, part in parts.items()}
         observation = parts if self.is_dict else parts[_WHOLE]
         if _LSTM_STATE[0] in memories:
             state = tuple(memories[name].transpose(0, 1) for name in _LSTM_STATE)
             never = torch.zeros_like(state[0][0, :, 0])
-            action, state = greedy_action(self.policy, observation, state, never)
+            action, state = greedy_action(self.policy, observation, state, never, **masks)
             memories |= {n: s.transpose(0, 1) for n, s in zip(_LSTM_STATE, state, strict=True)}
         else:
-            action = greedy_action(self.policy, observation)
+            action = greedy_action(self.policy, observation, **masks)
         return self._within_bounds(action), *memories.values()
 
     def _within_bounds(self, action: Tensor) -> Tensor:

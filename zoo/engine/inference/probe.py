@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.utils import set_random_seed
 
 from zoo.agent.manifest import Probe
+from zoo.engine.devices import generators_kept
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.preprocessing import Batch
+from zoo.engine.masks import choice_counts
+from zoo.engine.own_parts import overrides
 from zoo.engine.spaces import Space
 
 OBSERVATIONS = 3
@@ -24,10 +28,21 @@ _HEADS = ("action_net", "actor.mu", "q_net.q_net", "quantile_net.quantile_net")
 
 
 def record_probe(agent: Agent) -> Probe:
-    generator = np.random.default_rng(0)
-    batch = _draw(agent.observation_space, agent.preprocessing.moments(), "obs_rms", generator)
+    batch = example_observations(agent, OBSERVATIONS)
     outputs = {name: values.tolist() for name, values in _outputs(agent, batch).items()}
     return Probe(_encode(batch), outputs)
+
+
+def example_observations(agent: Agent, count: int) -> Batch:
+    moments, generator = agent.preprocessing.moments(), np.random.default_rng(0)
+    return _draw(agent.observation_space, moments, "obs_rms", generator, count)
+
+
+def all_allowed(agent: Agent, count: int) -> np.ndarray | None:
+    """Masks that allow every action, for an agent that needs masks."""
+    if not agent.takes_masks:
+        return None
+    return np.ones((count, sum(choice_counts(agent.action_space))), bool)
 
 
 def probe_error(agent: Agent, probe: Probe) -> float:
@@ -45,23 +60,37 @@ def _outputs(agent: Agent, batch: Batch) -> dict[str, np.ndarray]:
     outputs: dict[str, np.ndarray] = {}
     modules = dict(policy.named_modules())
     head = next((modules[name] for name in _HEADS if name in modules), torch.nn.Identity())
-    inputs, _ = agent.preprocessing(batch, (), np.ones(OBSERVATIONS, bool))
-    with head.register_forward_hook(
-        lambda _, __, output: outputs.update(head=output.cpu().numpy())
-    ):
-        actions, _ = policy.predict(inputs, deterministic=True)
+    starts = np.ones(OBSERVATIONS, bool)
+    inputs, _ = agent.preprocessing(batch, (), starts)
+    has_own_predict = overrides(agent.model, "predict") and agent.is_own
+
+    def keep(_: Any, __: Any, output: Any) -> None:
+        if isinstance(output, torch.Tensor) and output.shape[:1] == (OBSERVATIONS,):
+            outputs["head"] = output.detach().cpu().numpy()
+
+    with generators_kept(), agent.own_state_kept(), head.register_forward_hook(keep):
+        if agent.is_own:  # its greedy action may still draw random numbers
+            set_random_seed(0)
+            masks = all_allowed(agent, OBSERVATIONS)
+            actions, _ = agent.model_predict(inputs, None, starts, True, masks)
+        else:
+            actions, _ = policy.predict(inputs, deterministic=True)
     # A near tie between two discrete actions may be broken differently on another machine.
-    if isinstance(agent.action_space, spaces.Box) or not outputs:
+    if isinstance(agent.action_space, spaces.Box) or has_own_predict or not outputs:
         outputs["actions"] = actions
     return {
         name: values.reshape(OBSERVATIONS, -1).astype(float) for name, values in outputs.items()
     }
 
 
-def _draw(space: Space, moments: dict[str, Any], name: str, rng: np.random.Generator) -> Batch:
+def _draw(
+    space: Space, moments: dict[str, Any], name: str, rng: np.random.Generator, count: int
+) -> Batch:
     if isinstance(space, spaces.Dict):
-        return {key: _draw(part, moments, f"{name}.{key}", rng) for key, part in space.items()}
-    shape = (OBSERVATIONS, *(space.shape or ()))
+        return {
+            key: _draw(part, moments, f"{name}.{key}", rng, count) for key, part in space.items()
+        }
+    shape = (count, *(space.shape or ()))
     if not isinstance(space, spaces.Box):
         choices = getattr(space, "nvec", space.n if isinstance(space, spaces.Discrete) else 2)
         return (getattr(space, "start", 0) + rng.integers(choices, size=shape)).astype(space.dtype)

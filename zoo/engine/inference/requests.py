@@ -10,6 +10,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecFrameStack
 
 from zoo.engine.inference.agent import Agent, Memory, as_batch
+from zoo.engine.masks import checked_masks
 from zoo.engine.spaces import Space, layout
 from zoo.errors import BadInput
 
@@ -32,6 +33,7 @@ def answer(
     state: Any = None,
     episode_start: Any = None,
     deterministic: bool | None = None,
+    action_masks: Any = None,
 ) -> Answer:
     """Raises `BadInput` for any invalid argument."""
     space = agent.observation_space
@@ -42,11 +44,15 @@ def answer(
     starts = np.asarray(False if episode_start is None else episode_start, object)
     if starts.shape not in ((), (size or 1,)) or not all(s in (True, False) for s in starts.flat):
         raise BadInput("episode_start takes true or false, or one of them for each observation.")
+    if agent.takes_masks:
+        action_masks = checked_masks(action_masks, agent.action_space, size)
     try:
         memory = None
         if state is not None:
-            memory = _memory_like(agent.predict(batch, deterministic=True)[1], state)
-        actions, memory = agent.predict(batch, memory, starts.astype(bool), deterministic)
+            memory = _memory_like(agent.predict(batch, None, None, True, action_masks)[1], state)
+        actions, memory = agent.predict(
+            batch, memory, starts.astype(bool), deterministic, action_masks
+        )
     except (ValueError, RuntimeError, IndexError):
         actions = np.array(np.nan)
     if not np.isfinite(actions).all():

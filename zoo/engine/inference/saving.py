@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 import safetensors.numpy
 
 from zoo.agent import atomic
-from zoo.agent.manifest import MANIFEST, Manifest, Spaces, tensor_digest
+from zoo.agent.manifest import ATTRIBUTES, MANIFEST, Manifest, Spaces, tensor_digest
 from zoo.agent.provenance import Provenance
-from zoo.engine.devices import generators_kept
+from zoo.engine.inference import own_files
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.probe import record_probe
 from zoo.engine.spaces import describe
@@ -29,8 +30,9 @@ def save_agent(agent: Agent, folder: Path, provenance: Provenance, **details: An
     tensors = agent.tensors()
     require_finite(tensors, agent.model.num_timesteps)
     contents = {name: safetensors.numpy.save(arrays) for name, arrays in tensors.items()}
-    with generators_kept():
-        probe = record_probe(agent)
+    if agent.is_own:
+        contents[ATTRIBUTES] = own_files.dump_attributes(agent.model)
+    probe = record_probe(agent)
     scalars = {name: getattr(agent.model, name, None) for name in SCALARS}
     manifest = Manifest(
         digest=tensor_digest(tensors),
@@ -40,7 +42,7 @@ def save_agent(agent: Agent, folder: Path, provenance: Provenance, **details: An
         spaces=Spaces(describe(agent.observation_space), describe(agent.action_space)),
         versions=provenance.versions,
         runtime=provenance.runtime,
-        scalars={name: _number(value) for name, value in scalars.items() if value is not None},
+        scalars={name: _number(value) for name, value in scalars.items() if _is_number(value)},
         stochastic=agent.stochastic,
         probe=probe,
         **details,
@@ -60,6 +62,11 @@ def require_finite(tensors: dict[str, dict[str, np.ndarray]], step: int) -> None
                     f"Training diverged: {name} is not finite at step {step}. "
                     "Lower the learning rate, or set normalize."
                 )
+
+
+def _is_number(value: Any) -> bool:
+    """A user's algorithm may have, under the same name, one value for each action."""
+    return isinstance(value, int | float) or math.prod(getattr(value, "shape", (0,))) == 1
 
 
 def _number(value: Any) -> float:

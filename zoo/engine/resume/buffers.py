@@ -11,6 +11,7 @@ from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.buffers import ReplayBuffer
 
 from zoo.engine.compat.sb3 import close_episode
+from zoo.engine.own_parts import is_own_class, own_attributes
 from zoo.engine.resume.attributes import capture_attributes, restore_attributes
 from zoo.engine.resume.trees import Tree, is_tree
 from zoo.errors import BadInput
@@ -28,9 +29,12 @@ def capture_replay_buffer(buffer: ReplayBuffer) -> Tree:
     has_infos = isinstance(buffer, HerReplayBuffer) and buffer.copy_info_dict
     columns = dict(_columns(buffer))
     skipped = {"infos", *_SETTINGS, *(name for name, _ in columns)}
+    # A user's buffer may also write to the rows that are not filled yet.
+    own = own_attributes(buffer) if is_own_class(type(buffer)) else {}
+    whole = {key for key, column in columns.items() if key[0] in own and column[rows:].any()}
     return {
         "size": (buffer.buffer_size, buffer.n_envs),
-        "columns": {key: column[:rows] for key, column in columns.items()},
+        "columns": {key: part if key in whole else part[:rows] for key, part in columns.items()},
         "infos": _by_column(vars(buffer)["infos"][:rows].ravel()) if has_infos else [],
         "attributes": capture_attributes(buffer, skip=skipped),
     }
@@ -41,7 +45,7 @@ def restore_replay_buffer(buffer: ReplayBuffer, tree: Tree, *, close_open_episod
     columns = dict(_columns(buffer))
     _check_fit(buffer, columns, tree)
     for key, saved in tree["columns"].items():
-        columns[key][: len(saved)] = saved
+        columns[key][: len(saved)] = saved[: buffer.buffer_size]
     if isinstance(buffer, HerReplayBuffer):
         infos = buffer.infos.reshape(-1)
         for places, values in tree["infos"]:

@@ -12,6 +12,7 @@ import logging
 
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.save_util import recursive_getattr
 
 from zoo.engine.compat import sb3
@@ -33,7 +34,7 @@ log = logging.getLogger("zoo")
 
 
 class NotRestorable(BadInput):
-    """An env could not be restored to the step at which the run stopped."""
+    """An env, or a user's algorithm, could not be restored to the step at which the run stopped."""
 
 
 def capture(model: BaseAlgorithm) -> Tree:
@@ -53,7 +54,9 @@ def capture(model: BaseAlgorithm) -> Tree:
         "state_dicts": {name: dict(part.state_dict()) for name, part in parts.items()},
         "attributes": capture_attributes(model, skip=vars(model).keys() - kept),
         "lstm_states": sb3.lstm_states(model),
-        "replay_buffer": None if buffer is None else capture_replay_buffer(buffer),
+        "replay_buffer": capture_replay_buffer(buffer)
+        if isinstance(buffer, ReplayBuffer)
+        else None,
         "envs": capture_envs(model.env),
         "logs": {
             name: {

@@ -27,7 +27,9 @@ _MAPPINGS: dict[str, type] = {"dict": dict, "OrderedDict": OrderedDict}
 def is_tree(value: object, depth: int = 0) -> bool:
     """Whether `encode` takes `value`, with room left to nest it in a larger tree."""
     kind = type(value)
-    if kind in (*_JSON_SCALARS, float, bytes, torch.Tensor) or _is_numeric(value):
+    if kind is torch.Tensor:  # one that is trained must be restored in place, for its optimiser
+        return not value.requires_grad  # type: ignore[attr-defined]
+    if kind in (*_JSON_SCALARS, float, bytes) or _is_numeric(value):
         return True
     if depth > MAX_DEPTH // 4:
         return False

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -25,6 +26,8 @@ from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.evaluate import evaluation_envs
 from zoo.engine.inference.loading import check_spaces, load_agent, load_weights
 from zoo.engine.inference.preprocessing import needs_transposing
+from zoo.engine.inference.probe import record_probe
+from zoo.engine.masks import check_env_masks, warn_of_unused_masks
 from zoo.engine.models import build_model, choose_engine
 from zoo.engine.resume.buffers import restore_replay_buffer
 from zoo.engine.resume.snapshots import read_tree
@@ -32,10 +35,10 @@ from zoo.engine.training.memory import check_replay_buffer_fits
 from zoo.engine.training.recorder import Recorder
 from zoo.engine.training.run_files import Logs
 from zoo.errors import BadInput
-from zoo.spec.algorithms import algorithm
 from zoo.spec.components import split_at_agent
 from zoo.spec.evaluation import for_evaluation
 from zoo.spec.names import VEC_NORMALIZE, VEC_TRANSPOSE_IMAGE
+from zoo.spec.own_algorithms import find_algorithm
 from zoo.spec.run_spec import Component, RunSpec
 
 log = logging.getLogger("zoo")
@@ -85,6 +88,11 @@ def build_learner(spec: RunSpec, *, is_new: bool = True) -> Iterator[Learner]:
         spec = msgspec.structs.replace(spec, engine=choose_engine(spec, venv))
         agent = Agent(spec, build_model(spec, venv), raw)
         devices.fuse_optimisers(agent.model, spec)
+        check_env_masks(spec, agent.model, venv)
+        warn_of_unused_masks(spec, agent.model, venv)
+        if agent.is_own:  # a `predict` that cannot run must not fail only at the final save
+            record_probe(agent)
+            _check_buffer_can_be_kept(agent, spec)
         _check_evaluation(agent, spec)
         yield Learner(spec, agent, recorders[0], logs, [build_callback(c) for c in spec.callbacks])
 
@@ -113,6 +121,15 @@ def _with_n_envs_of(venv: VecEnv, spec: RunSpec) -> RunSpec:
     return msgspec.structs.replace(spec, n_envs=venv.num_envs)
 
 
+def _check_buffer_can_be_kept(agent: Agent, spec: RunSpec) -> None:
+    buffer = vars(agent.model).get("replay_buffer")
+    if spec.reporting.save_replay_buffer and not isinstance(buffer, ReplayBuffer | None):
+        raise BadInput(
+            f"--save-replay-buffer needs a subclass of SB3's ReplayBuffer, and {spec.algo} has a "
+            f"{type(buffer).__name__}. Leave the flag out."
+        )
+
+
 def _check_evaluation(agent: Agent, spec: RunSpec) -> None:
     """Fail now, and not at the first evaluation."""
     is_custom = register(spec.env, spec.gym_packages) is None
@@ -133,7 +150,7 @@ def wrap_for_policy(spec: RunSpec, raw: VecEnv, *, lean: bool = True) -> tuple[R
     env_side, inner = split_at_agent(spec.vec_env_wrappers)
     outer: tuple[Component, ...] = ()
     # A replay buffer stores what VecNormalize was given, so that must have its final shape.
-    if algorithm(spec.algo).off_policy and inner and inner[-1].name == VEC_NORMALIZE:
+    if find_algorithm(spec.algo).off_policy and inner and inner[-1].name == VEC_NORMALIZE:
         inner, outer = inner[:-1], inner[-1:]
     venv = wrap(raw, inner, lean=lean)
     transpose = Component(VEC_TRANSPOSE_IMAGE)

@@ -34,8 +34,8 @@ from zoo.engine.training.run_state import RunState
 from zoo.engine.training.sb3_logger import make_logger, set_up_log_interval
 from zoo.engine.training.stop_request import StopRequest
 from zoo.errors import Interrupted, RunFailed, ZooError
-from zoo.spec.algorithms import algorithm
 from zoo.spec.evaluation import for_evaluation
+from zoo.spec.own_algorithms import find_algorithm
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 _SECONDS_BETWEEN_STATUS_WRITES = 5.0
@@ -155,6 +155,7 @@ class _Training(BaseCallback):
         return self._save_agent(run.agent, "final")
 
     def _on_training_start(self) -> None:
+        self.state.begin()
         if self.snapshot is None:
             truncate_logs(self.run.path, {})
         else:
@@ -178,7 +179,7 @@ class _Training(BaseCallback):
         return True
 
     def _hook_between_rollouts(self) -> None:
-        name = algorithm(self.spec.algo).rollout_method
+        name = find_algorithm(self.spec.algo).rollout_method
         rollout = getattr(self.model, name)
 
         def check_then_roll_out(*args: Any, **kwargs: Any) -> Any:
@@ -238,7 +239,8 @@ class _Training(BaseCallback):
         )
 
     def _evaluate(self) -> None:
-        step, episodes = self.num_timesteps, self._play()
+        with self.learner.agent.own_state_kept():
+            step, episodes = self.num_timesteps, self._play()
         metrics = self.evaluations.add(step, episodes)
         self.evaluations.write(self.run.evaluations)
         for writer in self.logger.output_formats:

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.engine.spaces import Space
 from zoo.errors import BadInput
-from zoo.spec.algorithms import algorithm
+from zoo.spec.own_algorithms import find_algorithm
 from zoo.spec.run_spec import RunSpec
 
 _DEFAULT_BUFFER_SIZE = 1_000_000
@@ -21,7 +21,7 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def check_replay_buffer_fits(spec: RunSpec, venv: VecEnv) -> None:
-    if not algorithm(spec.algo).off_policy:
+    if not find_algorithm(spec.algo).off_policy:
         return
     copies = 1 if spec.hyperparams.get("optimize_memory_usage") else 2
     transition = copies * _bytes(venv.observation_space) + _bytes(venv.action_space)

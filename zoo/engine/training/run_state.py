@@ -8,9 +8,10 @@ from zlib import crc32
 
 from zoo.agent.run_folder import RunFolder
 from zoo.engine.inference.saving import require_finite
-from zoo.engine.resume import snapshots, training_state
+from zoo.engine.resume import own_state, snapshots, training_state
 from zoo.engine.resume.attributes import capture_attributes, restore_attributes
 from zoo.engine.resume.trees import Tree
+from zoo.engine.resume.unsaved import UnsavedState
 from zoo.engine.training.evaluations import Evaluations
 from zoo.engine.training.learner import Learner
 from zoo.engine.training.run_files import MetricsFile
@@ -32,7 +33,14 @@ class RunState:
         self.metrics = MetricsFile(learner.logs)
         self.evaluations = Evaluations(learner.spec.seed)
         self._next_weight_hash = 0
+        self._unsaved: UnsavedState | None = None
         self._schedule(seconds_spent=0)
+
+    def begin(self) -> None:
+        """Call it when training starts, before any state is restored."""
+        if self._learner.agent.is_own:
+            self._unsaved = UnsavedState(self._learner.agent.model)
+            self._unsaved.report()
 
     def hash_weights_when_due(self, step: int) -> None:
         """Hash the weights into the trail: most often at the start, where runs usually diverge."""
@@ -62,6 +70,9 @@ class RunState:
                 "evaluations": self.evaluations.columns,
                 "next_weight_hash": self._next_weight_hash,
             }
+            if self._unsaved:
+                snapshot["unsaved"] = self._unsaved.report()
+                snapshot["algorithm"] = own_state.capture(learner.agent.model)
             snapshots.save_snapshot(self._run.resume, step, snapshot)
         except Exception as error:  # a full disk, or a user's object that cannot be copied
             log.warning(
@@ -75,12 +86,20 @@ class RunState:
 
     def restore(self, snapshot: Tree, *, allow_inexact: bool) -> None:
         learner, model = self._learner, self._learner.agent.model
+        if (unsaved := snapshot.get("unsaved")) and not allow_inexact:
+            raise training_state.NotRestorable(
+                f"{', '.join(unsaved)} could not be saved. Add --allow-inexact to go on with the "
+                "initial value; the agent will then differ from an uninterrupted run's."
+            )
         for callback, attributes in zip(learner.callbacks, snapshot["callbacks"], strict=True):
             if lost := restore_attributes(callback, attributes):
                 log.warning(
                     "%s cannot be stored, and starts from its initial value.", ", ".join(lost)
                 )
-        if not training_state.restore(model, snapshot["model"], allow_inexact=allow_inexact):
+        is_exact = training_state.restore(model, snapshot["model"], allow_inexact=allow_inexact)
+        if "algorithm" in snapshot:
+            own_state.restore(model, snapshot["algorithm"])
+        if unsaved or not is_exact:
             self._run.update_status(exact=False)
         learner.recorder.restore(snapshot["recorder"])
         learner.logs.restore(self._run.path, snapshot["logs"])

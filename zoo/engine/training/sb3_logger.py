@@ -12,7 +12,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from zoo.agent.run_folder import RunFolder, folder_name
 from zoo.engine.compat.sb3 import ResumingTensorBoard
 from zoo.errors import BadInput
-from zoo.spec.algorithms import algorithm
+from zoo.spec.own_algorithms import find_algorithm
 from zoo.spec.run_spec import RunSpec
 
 _SILENT = -2
@@ -40,7 +40,7 @@ def set_up_log_interval(spec: RunSpec, model: BaseAlgorithm) -> int | None:
     if interval <= _SILENT or interval == 0:
         return None
     if interval < 0:
-        interval = algorithm(spec.algo).log_interval
+        interval = find_algorithm(spec.algo).log_interval
     if not isinstance(model, OnPolicyAlgorithm):
         return interval
     dump_logs, steps_per_iteration = model.dump_logs, model.n_steps * model.n_envs

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
 import warnings
 from contextlib import suppress
@@ -16,10 +15,13 @@ from zoo.agent.config_entry import observation_keys
 from zoo.agent.run_folder import RunFolder, RunIsHeld
 from zoo.jobs.handlers import training
 from zoo.jobs.messages import Advanced, Emit, Evaluated, Event, Started
+from zoo.spec.algorithms import Algorithm
 from zoo.spec.components import components
-from zoo.spec.config import find_entry
+from zoo.spec.families import family_of_id
 from zoo.spec.hyperparams import mapping, parsed
-from zoo.spec.resolve import resolve, runnable_env
+from zoo.spec.own_algorithms import constructor_parameters, find_algorithm
+from zoo.spec.resolve import TrainRequest, entry_for, resolve, runnable_env
+from zoo.spec.run_spec import RunSpec
 
 log = logging.getLogger("zoo")
 
@@ -29,6 +31,8 @@ class Described(msgspec.Struct, frozen=True):
     defaults: dict[str, Any]
     """The numbers among the algorithm's own default arguments."""
     gym_packages: list[str]
+    algorithm: Algorithm | None = None
+    """The record of a user's class, which the launcher may be unable to import."""
 
 
 def train(job: training.TrainJob, emit: Emit) -> training.Trained:
@@ -57,8 +61,12 @@ def describe(job: training.TrainJob, emit: Emit) -> Described:
     resolved = resolve(request, family)[0]
     with build_learner(resolved) as learner:
         spec = learner.spec
-    entry = find_entry(request.algo, request.env, request.conf_file, family)
-    given = entry.values | request.hyperparams | {"n_timesteps": spec.n_timesteps}
+    record = find_algorithm(request.algo)
+    own_defaults = {
+        key: spec.hyperparams[key] for key in record.defaults if key in spec.hyperparams
+    }
+    entry = entry_for(record, request, family)
+    given = own_defaults | entry.values | request.hyperparams | {"n_timesteps": spec.n_timesteps}
     values = {key: parsed(value, key) for key, value in given.items()}
     if request.env_kwargs is not None:
         values["env_kwargs"] = request.env_kwargs
@@ -67,9 +75,13 @@ def describe(job: training.TrainJob, emit: Emit) -> Described:
         values["env_kwargs"] = resolved.env_kwargs
     if resolved.env_wrappers != components(values.get("env_wrapper"), "env_wrapper"):
         values["env_wrapper"] = observation_keys(resolved)["env_wrapper"]
-    arguments = inspect.signature(stock_class(spec.algo)).parameters.values()
+    arguments = constructor_parameters(stock_class(spec.algo)).values()
     defaults = {a.name: a.default for a in arguments if type(a.default) in (int, float)}
-    return Described(values, defaults, list(request.gym_packages))
+    return Described(values, defaults, list(request.gym_packages), record if record.parent else None)
+
+
+def resolve_spec(job: TrainRequest, emit: Emit) -> RunSpec:
+    return resolve(job, family_of_id(job.env))[0]
 
 
 def _wait_for(run: RunFolder) -> None:

@@ -19,7 +19,7 @@ _REPORTING = Reporting()
 class TaskOptions(Options):
     """What to train"""
 
-    algo: str = option(DEFAULT_ALGORITHM, "the algorithm")
+    algo: str = option(DEFAULT_ALGORITHM, "the algorithm, or MODULE.Class for one of your own")
     env: str = option(DEFAULT_ENV, "the env's id")
     _: KW_ONLY
     seed: int | None = option(None, "the seed (default: drawn at random, printed and saved)")
