@@ -8,6 +8,10 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import numpy as np
+import pytest
+import torch
+from stable_baselines3.common.type_aliases import ReplayBufferSamples
 
 import zoo
 from tests.support.agents import command
@@ -43,6 +47,41 @@ def test_lunar_lander_runs_from_pixels_and_can_be_watched(capfd, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     with agent.make_env(render_mode="human") as watched:
         assert watched.reset(seed=0)[0].std() > 10 and watched.render_mode == "human"
+
+
+def test_double_dqn_values_the_online_networks_choice_with_the_target_network(capfd):
+    model = zoo.load(run_example(capfd, "double_dqn")["agent"]).model
+    model.q_net.forward = lambda _: torch.tensor([[1.0, 0.0]])
+    model.q_net_target.forward = lambda _: torch.tensor([[10.0, 20.0]])
+    zero = torch.zeros(1, 1)
+    batch = ReplayBufferSamples(zero, zero, zero, dones=zero, rewards=zero + 1)
+    assert model.targets(batch).item() == pytest.approx(1 + 0.99 * 10)
+
+
+def test_prioritized_dqn_draws_by_priority_and_corrects_for_it(capfd):
+    agent = zoo.load(run_example(capfd, "prioritized_dqn")["agent"])
+    assert (agent.spec.hyperparams["alpha"], agent.spec.hyperparams["beta"]) == (0.5, 0.4)
+    buffer = agent.model.replay_buffer
+    buffer.pos = 2
+    buffer.update([0, 1], np.array([1.0, 4.0]))
+    np.random.seed(0)
+    _, rows, weights = buffer.draw(2000, 0.5, None)
+    assert rows.mean() == pytest.approx(0.8, abs=0.03)
+    assert weights.flatten().tolist() == [0.5 if row else 1.0 for row in rows]
+
+
+def test_curious_ppo_learns_its_predictor_and_its_bonus_reaches_the_policy(capfd):
+    score = run_example(capfd, "curious_ppo")
+    agent = zoo.load(score["agent"])
+    job = {"env": "MountainCar-v0", "seed": 0, "n_timesteps": 1024, "mlflow": False}
+    unrewarded = zoo.load(zoo.train(agent.spec.algo, hyperparams={"bonus": 0}, **job).run).model
+    untrained = zoo.make_model(agent.spec.algo, "MountainCar-v0", seed=0).model
+    assert torch.equal(agent.model.target[0].weight, untrained.target[0].weight)
+    assert not torch.equal(agent.model.predictor[0].weight, untrained.predictor[0].weight)
+    assert not torch.equal(agent.model.policy.value_net.bias, unrewarded.policy.value_net.bias)
+    zoo.export(score["agent"], "sb3", "model.zip")
+    loaded = type(untrained).load("model.zip")
+    assert torch.equal(loaded.predictor[0].weight, agent.model.predictor[0].weight)
 
 
 def test_the_notebook_runs(tmp_path, monkeypatch):

@@ -77,7 +77,9 @@ def describe(job: training.TrainJob, emit: Emit) -> Described:
         values["env_wrapper"] = observation_keys(resolved)["env_wrapper"]
     arguments = constructor_parameters(stock_class(spec.algo)).values()
     defaults = {a.name: a.default for a in arguments if type(a.default) in (int, float)}
-    return Described(values, defaults, list(request.gym_packages), record if record.parent else None)
+    return Described(
+        values, defaults, list(request.gym_packages), record if record.parent else None
+    )
 
 
 def resolve_spec(job: TrainRequest, emit: Emit) -> RunSpec:

@@ -13,7 +13,6 @@ from zoo.agent import versions
 from zoo.agent.provenance import Provenance, Runtime
 from zoo.engine.fast.startup import import_libraries
 from zoo.errors import BadInput
-from zoo.jobs.handlers.training import with_config_as_package
 from zoo.jobs.messages import Emit
 from zoo.spec.algorithms import Algorithm
 from zoo.spec.own_algorithms import find_algorithm
@@ -91,9 +90,9 @@ def _first_that_builds(request: TrainRequest, record: Algorithm) -> RunSpec:
 
 
 def _short_spec(request: TrainRequest, record: Algorithm) -> RunSpec:
-    from zoo.engine.envs.registry import register
+    from zoo.engine.envs.registry import register, with_implied_packages
 
-    request = with_config_as_package(request)
+    request = with_implied_packages(request)
     family = register(runnable_env(request.env), request.gym_packages)
     small: dict[str, Any] = _OFF_POLICY if record.off_policy else _ON_POLICY
     small = _GRADIENT_FREE if record.gradient_free else small
