@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import errno
 import sysconfig
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeGuard
 
 
 class ZooError(Exception):
@@ -58,12 +60,19 @@ def is_in_users_code(error: BaseException) -> bool:
     return any(p.is_file() and not any(map(p.is_relative_to, libraries)) for p in map(Path, files))
 
 
+def is_out_of_space(error: BaseException) -> TypeGuard[OSError]:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
 def explain(error: BaseException) -> ZooError:
     """Any error as the one that a user is shown."""
     if isinstance(error, ZooError):
         return error
     if isinstance(error, KeyboardInterrupt):
         return Interrupted("Stopped by Ctrl-C.")
+    if is_out_of_space(error) and not is_in_users_code(error):
+        where = f" {error.filename}" if error.filename else ""
+        return RunFailed(f"Cannot write{where}: {error.strerror}. Free some disk space.")
     summary = f"{type(error).__name__}: {str(error).strip().rstrip('.')}"
     if not is_in_users_code(error):
         return RunFailed(f"{summary}. --debug shows where it happened.")

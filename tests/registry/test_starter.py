@@ -1,7 +1,9 @@
 """The agents that this repository ships."""
 
 import json
+import os
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import yaml
 import zoo
 from tests.support.agents import train
 from tests.support.checkout import copy_checkout
+from tests.support.foreign import TD3, unpacked
 from tests.support.registry import CHECKOUT, dvc, mlflow_client, snapshot, version
 from tests.support.tracked_runs import curve
 from zoo.api.init import PIPELINE
@@ -77,6 +80,26 @@ def test_a_pretrained_agent_is_plotted_and_tracked_like_a_local_run(fresh_clone)
     shared = ours.data.metrics.keys() & theirs.data.metrics.keys()
     assert shared == {"rollout/ep_rew_mean", "eval/mean_reward"}
     assert ours.info.run_name.startswith("registry-ppo-seed0")
+
+
+def test_a_read_only_workspace_is_benchmarked(fresh_clone, tmp_path_factory, monkeypatch):
+    elsewhere, root, access = tmp_path_factory.mktemp("elsewhere"), Path.cwd(), os.access
+    shutil.move(unpacked() / TD3, "zips")
+    # Root may write anywhere, so the answer is given here and the files are compared below.
+    monkeypatch.setattr(
+        os,
+        "access",
+        lambda path, mode, **how: (
+            access(path, mode, **how) and not (mode & os.W_OK and Path(path).is_relative_to(root))
+        ),
+    )
+    monkeypatch.setenv("XDG_CACHE_HOME", str(elsewhere / "cache"))
+    before = sorted(root.rglob("*"))
+    table = zoo.benchmark(
+        "ppo/CartPole-v1@champion", "zips", output=elsewhere, episodes=1, n_jobs=1
+    )
+    assert [(row.error, row.episodes) for row in table.rows] == [(None, 1)] * 2
+    assert (elsewhere / "benchmark.md").is_file() and sorted(root.rglob("*")) == before
 
 
 def test_no_committed_file_names_a_path_of_the_machine_that_made_it(fresh_clone):

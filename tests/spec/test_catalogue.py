@@ -87,3 +87,10 @@ def test_the_values_and_tuned_marks_are_rl_zoos():
             departures.add((algo, key))
     assert not tuned
     assert departures == {("sac", "CarRacing-v3"), ("tqc", "CarRacing-v0")}
+
+
+@pytest.mark.parametrize(("n_quantiles", "warns"), [(2, True), (3, False)])
+def test_dropping_every_quantile_gets_a_notice(n_quantiles, warns):
+    values = {"policy_kwargs": {"n_quantiles": n_quantiles}}
+    _, notices = resolved("tqc", "Pendulum-v1", hyperparams=values)
+    assert any("no proper target" in notice for notice in notices) == warns

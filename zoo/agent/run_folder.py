@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import errno
 import re
+import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -17,7 +18,7 @@ import msgspec
 
 from zoo.agent import atomic
 from zoo.agent.provenance import Provenance
-from zoo.errors import BadInput
+from zoo.errors import BadInput, RunFailed
 from zoo.spec.env_ids import successor
 from zoo.spec.run_spec import FORMAT, RunSpec
 
@@ -201,12 +202,26 @@ def new_run(
         raise BadInput(f"Cannot make a run in {root}: {error.strerror}. Use -f DIR.") from None
     now = time.time()
     status = Status(state="running", run_id=uuid.uuid4().hex, started=now, updated=now)
-    with draft.held():
-        for name, content in (("spec", spec), ("provenance", provenance), ("status", status)):
-            atomic.write_json(draft.path / f"{name}.json", content)
-        if prepare:
-            prepare(draft)
-        yield _rename_to_next_number(draft, root, spec, f"_{uuid.uuid4()}" if with_uuid else "")
+    with ExitStack() as held:
+        try:
+            held.enter_context(draft.held())
+            for name, content in (("spec", spec), ("provenance", provenance), ("status", status)):
+                atomic.write_json(draft.path / f"{name}.json", content)
+            if prepare:
+                prepare(draft)
+            run = _rename_to_next_number(draft, root, spec, f"_{uuid.uuid4()}" if with_uuid else "")
+        except BaseException as error:
+            shutil.rmtree(draft.path, ignore_errors=True)
+            with suppress(OSError):
+                draft.path.parent.rmdir()
+            if not isinstance(error, OSError):
+                raise
+            # copytree lists the error of each file as text.
+            reason = error.strerror or str(error).rpartition("] ")[2].partition(":")[0].strip("')]")
+            raise RunFailed(
+                f"Cannot make a run in {root}: {reason}. Free some disk space, or use -f DIR."
+            ) from None
+        yield run
 
 
 def _rename_to_next_number(draft: RunFolder, root: Path, spec: RunSpec, suffix: str) -> RunFolder:

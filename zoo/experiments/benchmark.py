@@ -92,7 +92,7 @@ def score_agents(
             episodes = None if steps else options.episodes or usual
             planned = playback(workspace, agent, playing_options, episodes=episodes, steps=steps)
             name = f"{_cache_key(planned, runtime.image)}.json"
-            entry = _Entry(row, planned, workspace.local_state / "benchmark" / name)
+            entry = _Entry(row, planned, workspace.cache / "benchmark" / name)
             if not (options.cache and entry.fill_from_cache()):
                 waiting.append(entry)
     for numerics in sorted({entry.playback.job.numerics for entry in waiting}):
@@ -146,7 +146,7 @@ def _play(entry: _Entry, pool: Pool, ended: Iterator[int], total: int) -> Task[N
         _fail(entry.row, error)
     else:
         entry.fill(played)
-        with suppress(OSError):  # a read-only workspace has no cache
+        with suppress(OSError):  # the score stands without its cache
             entry.cache_file.parent.mkdir(parents=True, exist_ok=True)
             atomic.write_json(entry.cache_file, played)
     pool.display.count(next(ended), total, "agents")

@@ -65,7 +65,7 @@ def _destination(
 ) -> tuple[Path, bool]:
     """Where the video goes, and whether the user has named the file itself."""
     if output is None:
-        is_users = run and not run.path.is_relative_to(workspace.local_state)
+        is_users = run and not run.path.is_relative_to(workspace.cache)
         output = (
             run.path if run and is_users and os.access(run.path, os.W_OK) else Path()
         ) / "videos"

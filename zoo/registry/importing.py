@@ -98,7 +98,7 @@ def converted(
     """One agent of `source` in our format, from the workspace's cache if it is there."""
     chosen = _chosen(source, which)
     source = msgspec.structs.replace(source, models={chosen: source.models[chosen]})
-    cache = workspace.local_state / "imported" / fingerprint(source, hints)[:24]
+    cache = workspace.cache / "imported" / fingerprint(source, hints)[:24]
     for manifest in cache.glob(f"*/[!.]*/{chosen}/{MANIFEST}"):
         if origin := read_manifest(manifest.parent).origin:
             check_original_versions(Path(source.models[chosen].zip), origin.versions, options)

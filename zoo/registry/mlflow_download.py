@@ -34,7 +34,7 @@ def download(tracker: Tracker, name: str, selector: str) -> Path:
         manifest_hash = version.tags.get(MANIFEST_TAG, "")
         if not re.fullmatch("[0-9a-f]{64}", manifest_hash):
             raise GateRefused(f"MLflow's {label} is no sb3-zoo agent, so it is not opened.")
-        folder = tracker.workspace.local_state / "models" / manifest_hash[:16]
+        folder = tracker.workspace.cache / "models" / manifest_hash[:16]
         with Index(tracker.workspace).locked():
             if not is_whole(folder / AGENT_FOLDER, manifest_hash):
                 with atomic.new_folder(folder) as draft:

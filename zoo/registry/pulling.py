@@ -64,8 +64,11 @@ def ensure_pulled(workspace: Workspace, entry: Entry, version: Version) -> Path:
     folder = local_copy(workspace, entry, version)
     if folder is None:
         contents = whole_contents(workspace, entry, version)
-        folder = next((place for place in places if not place.exists()), places[-1])
-        _put(workspace, version.files, contents, folder)
+        if workspace.is_read_only:
+            objects.write_agent(folder := places[-1], contents)
+        else:
+            folder = next((place for place in places if not place.exists()), places[-1])
+            _put(workspace, version.files, contents, folder)
     if folder != places[0] and places[0].exists():
         log.warning(
             "%s does not match the SHA-256 of %s: it is damaged, or from another commit. It is "
@@ -127,7 +130,7 @@ def manifest_of(contents: Contents) -> Manifest:
 def _places(workspace: Workspace, entry: Entry, version: Version) -> list[Path]:
     """Where DVC checks the version out, and then a place outside git's view."""
     tracked = dict.fromkeys(filter(None, [version.folder, entry.own_folder(version)]))
-    aside = workspace.local_state / "agents" / version.files[MANIFEST].sha256[:16]
+    aside = workspace.cache / "agents" / version.files[MANIFEST].sha256[:16]
     return [*(workspace.root / folder for folder in tracked), aside]
 
 

@@ -83,6 +83,23 @@ def schedule_keys(record: Algorithm) -> list[str]:
     return [*(key for key in SCHEDULES if key not in record.declared), *own]
 
 
+def dropped_quantiles_notice(record: Algorithm, values: dict[str, Any]) -> str | None:
+    key, n_quantiles = (
+        "top_quantiles_to_drop_per_net",
+        (values.get("policy_kwargs") or {}).get("n_quantiles", 25),
+    )
+    if (
+        key not in record.arguments
+        or not isinstance(n_quantiles, int)
+        or n_quantiles > values.get(key, 2)
+    ):
+        return None
+    return (
+        f"{key} is {values.get(key, 2)} and n_quantiles only {n_quantiles}, which leaves the "
+        f"critics no proper target. Set {key} below n_quantiles."
+    )
+
+
 def integer(value: Any, key: str, least: int) -> int:
     value = parsed(value, key)
     if isinstance(value, float) and value.is_integer():

@@ -15,7 +15,14 @@ from zoo.spec.algorithms import Algorithm
 from zoo.spec.config import PRESET, Entry, find_entry, presets_for
 from zoo.spec.families import Family
 from zoo.spec.frame_skip import skipping_once
-from zoo.spec.hyperparams import ZOO_KEYS, check_hyperparams, integer, is_object, mapping
+from zoo.spec.hyperparams import (
+    ZOO_KEYS,
+    check_hyperparams,
+    dropped_quantiles_notice,
+    integer,
+    is_object,
+    mapping,
+)
 from zoo.spec.names import canonical_name
 from zoo.spec.own_algorithms import find_algorithm
 from zoo.spec.plain import OBJECT
@@ -100,6 +107,7 @@ def resolve(
     hyperparams = check_hyperparams(record, {k: v for k, v in values.items() if k not in ZOO_KEYS})
     hyperparams = _with_own_defaults(record, hyperparams)
     policy = _policy(record, values.get("policy"))
+    notices += filter(None, [dropped_quantiles_notice(record, hyperparams)])
     n_envs = integer(values.get("n_envs", 1), "n_envs", 1)
     if record.gradient_free and n_envs > 1:
         notices.append(

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +50,19 @@ class Workspace:
         """Local state of this copy of the workspace, which git ignores."""
         return self.root / ".zoo"
 
+    @property
+    def is_read_only(self) -> bool:
+        return not os.access(self.local_state if self.local_state.exists() else self.root, os.W_OK)
+
+    @property
+    def cache(self) -> Path:
+        """For agents that were fetched or converted. A read-only workspace uses the user's."""
+        if not self.is_read_only:
+            return self.local_state
+        caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        name = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:16]
+        return caches / "sb3-zoo" / "workspaces" / name
+
     def trusted_names(self) -> set[str]:
         """Names that agents may import here: those in params.yaml, and those trained with."""
         saved = self._trust_file.read_text().splitlines() if self._trust_file.is_file() else []
@@ -55,8 +71,15 @@ class Workspace:
     def trust(self, names: Iterable[str]) -> None:
         if new := sorted(set(names) - self.trusted_names()):
             self.local_state.mkdir(exist_ok=True)
-            with self._trust_file.open("a") as file:
-                file.write("".join(f"{name}\n" for name in new))
+            try:
+                with self._trust_file.open("a") as file:
+                    file.write("".join(f"{name}\n" for name in new))
+            except OSError:  # a full disk leaves an empty file
+                with suppress(OSError):
+                    if not self._trust_file.stat().st_size:
+                        self._trust_file.unlink()
+                        self.local_state.rmdir()
+                raise
 
     @property
     def _trust_file(self) -> Path:

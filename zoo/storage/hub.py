@@ -79,7 +79,7 @@ def download(ref: str) -> Path:
             )
         )
     # The client's cache is made of links, which neither the gate nor a container follows.
-    folder = Workspace.find().local_state / "hub" / address.repository / snapshot.name
+    folder = Workspace.find().cache / "hub" / address.repository / snapshot.name
     folder.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder.parent / ".lock"):
         if not folder.is_dir():

@@ -102,7 +102,8 @@ CASES = {
     "sac": OFF_POLICY | SOFT,
     "tqc": OFF_POLICY
     | SOFT
-    | {"quantiles": {"top_quantiles_to_drop_per_net": 0} | policy(n_quantiles=5)},
+    | {"quantiles": {"top_quantiles_to_drop_per_net": 0} | policy(n_quantiles=5)}
+    | {"every quantile dropped": policy(n_quantiles=2), "one quantile": policy(n_quantiles=1)},
 }
 
 
@@ -145,7 +146,9 @@ def test_a_run_gives_the_gradients_weights_and_logs_of_stock_sb3(algo, case):
     ):
         assert (step, excluded) == (stock_step, stock_excluded)
         for key in expected.keys() - {"time/fps", "time/time_elapsed"}:
-            assert values[key] == pytest.approx(expected[key], rel=2e-4, abs=2e-5), key
+            is_mean_of_nothing = key == "train/critic_loss" and np.isnan(expected[key])
+            wanted = 0 if is_mean_of_nothing else expected[key]
+            assert values[key] == pytest.approx(wanted, rel=2e-4, abs=2e-5), key
 
 
 def test_the_cases_reach_ppos_early_stop_and_its_clipping():

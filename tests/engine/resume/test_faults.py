@@ -2,7 +2,9 @@
 
 import json
 import logging
+import re
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,9 +15,10 @@ import msgspec
 import pytest
 
 import zoo
+from tests.support.agents import STORED_RUN
 from tests.support.stops import HER, job, left_by, resume, stopped, stopping
 from zoo.agent import atomic
-from zoo.agent.run_folder import find_runs
+from zoo.agent.run_folder import RunFolder, find_runs, new_run
 from zoo.cli.main import main
 from zoo.engine.resume import snapshots
 
@@ -84,6 +87,32 @@ def no_room_for_files_above(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize("room", [0, 100, 2000])
+def test_a_disk_that_is_full_from_the_start_gives_one_line_and_leaves_nothing(room):
+    arguments = ppo()
+    with no_room_for_files_above(room), pytest.raises(zoo.RunFailed) as failure:
+        zoo.train(**arguments)
+    assert re.fullmatch(r"Cannot [^:]*: File too large\. Free some disk .*", str(failure.value))
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("copy", [shutil.copytree, lambda _, to: to.write_bytes(bytes(9000))])
+def test_a_run_folder_that_cannot_be_filled_is_removed(copy, tmp_path):
+    stored = RunFolder(STORED_RUN)
+    with (
+        no_room_for_files_above(4000),
+        pytest.raises(zoo.RunFailed, match=r"runs: File too large\. Free"),
+        new_run(
+            tmp_path / "runs",
+            stored.spec(),
+            stored.provenance(),
+            prepare=lambda run: copy(Path(zoo.__file__).parent / "spec", run.sources),
+        ),
+    ):
+        pass
+    assert list((tmp_path / "runs").iterdir()) == []
 
 
 def test_a_disk_too_full_for_a_snapshot_keeps_the_one_before():

@@ -20,6 +20,9 @@ class FastTQC(SoftActorCritic, TQC):
         n_pairs = targets.size * pooled.shape[1]
 
         def loss(quantiles: np.ndarray, d_quantiles: np.ndarray) -> float:
+            if not n_pairs:  # all are dropped. SB3 logs NaN, and its gradients are zero too
+                d_quantiles.fill(0)
+                return 0.0
             columns = np.ascontiguousarray(quantiles.T)
             sums, d_columns = np.zeros(len(quantiles), np.float32), np.zeros_like(columns)
             losses.quantile_huber(columns, targets, sums, d_columns)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import logging
 import math
 import shlex
@@ -33,7 +32,7 @@ from zoo.engine.training.run_files import truncate_logs
 from zoo.engine.training.run_state import RunState
 from zoo.engine.training.sb3_logger import make_logger, set_up_log_interval
 from zoo.engine.training.stop_request import StopRequest
-from zoo.errors import Interrupted, RunFailed, ZooError
+from zoo.errors import Interrupted, RunFailed, ZooError, is_out_of_space
 from zoo.spec.evaluation import for_evaluation
 from zoo.spec.own_algorithms import find_algorithm
 
@@ -89,7 +88,7 @@ def _explain(error: BaseException, run: RunFolder, learner: Learner) -> BaseExce
     resume = f"`zoo resume {shlex.quote(str(run.path))}` continues from the last saved state."
     if isinstance(error, KeyboardInterrupt):
         return Interrupted(f"Stopped at step {step} without saving. {resume}")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if is_out_of_space(error):
         return RunFailed(
             f"Cannot write at step {step}: {error.strerror}. Free some disk space; {resume}"
         )

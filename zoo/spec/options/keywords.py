@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
+from zoo.errors import explain, is_out_of_space
 from zoo.spec.options.declaration import Options, Ref, declared
 from zoo.spec.workspace import Workspace
 
@@ -49,7 +51,8 @@ def _public(verb: Any, kind: Any, variadic: str | None) -> Any:
     def function(*args: Any, **keywords: Any) -> Any:
         if variadic and args:
             args, keywords = (), keywords | {variadic: args}
-        return verb(kind(*args, **keywords), Workspace.find())
+        with _full_disk_explained():
+            return verb(kind(*args, **keywords), Workspace.find())
 
     parameters = [
         each.replace(kind=each.VAR_POSITIONAL, default=each.empty, annotation="Ref")
@@ -65,3 +68,13 @@ def _public(verb: Any, kind: Any, variadic: str | None) -> Any:
     arguments = "".join(f"    {p.name}: {declared(kind)[p.name].description}\n" for p in parameters)
     function.__doc__ = f"{summary}Args:\n{arguments}\n{mark}{example}"
     return function
+
+
+@contextmanager
+def _full_disk_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if is_out_of_space(error):
+            raise explain(error) from error
+        raise
