@@ -22,6 +22,13 @@ def test_a_format_1_run_opens_whole():
     assert score.mean_reward == pytest.approx(logged["results"][0, 0], rel=1e-3)
 
 
+def test_a_format_1_agent_of_a_users_algorithm_opens_whole():
+    folder = STORED_RUN.with_name("own-algorithm-format-1")
+    agent = zoo.load(folder, trust=["tests.support.own_algorithms.Shifted"])
+    assert agent.digest == zoo.inspect(folder)["digest"]
+    assert agent.model.statistics.count == pytest.approx(32, abs=0.01)
+
+
 def test_a_format_1_registry_opens_whole():
     with tarfile.open(STORED_RUN.with_name("registry-format-1.tar.xz")) as archive:
         archive.extractall(filter="data")

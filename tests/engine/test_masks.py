@@ -16,6 +16,7 @@ from tests.support.agents import train
 from tests.support.stops import job, left_by, resume, stopped
 from zoo.playing.http_routes import application
 from zoo.pyfunc import _Model
+from zoo.registry.cards import predict_example
 
 PACKAGES = {"gym_packages": [masked_envs.__name__]}
 SMALL = {"n_envs": 2, "n_steps": 16, "batch_size": 16, "n_epochs": 1}
@@ -101,6 +102,12 @@ def test_predict_serving_and_onnx():
     ]:
         with pytest.raises(zoo.BadInput, match=message):
             agent.predict(OBSERVATIONS, action_masks=masks)
+
+
+def test_the_example_on_its_card_runs():
+    names = {"agent": zoo.load(masked().run)}
+    exec(predict_example("maskable_ppo"), names)
+    assert names["masks"][names["action"]]
 
 
 def test_onnx_with_several_choices():

@@ -124,6 +124,7 @@ def test_a_catalogue_value_that_it_does_not_take_is_left_out_and_a_users_is_refu
         (f"{OWN}.DropsSeed", "drops its seed"),
         (f"{OWN}.NoPolicies", "has no default for learning_rate, n_steps, gamma"),
         ("no_such_module.Algorithm", "There is no module no_such_module"),
+        ("__main__.Algorithm", "Move the class into a module"),
         ("mine.py", "Name a class of your own as MODULE.Class"),
         ("mine:Algorithm", "Name a class of your own as MODULE.Class"),
     ],

@@ -186,6 +186,29 @@ class AnnealedEntropy(PPO):
         super().train()
 
 
+class ResetsAndPerturbs(DQN):
+    """It makes a wide layer anew in training, and adds noise that is in no state dict."""
+
+    def _setup_model(self):
+        super()._setup_model()
+        head = self.q_net.q_net[-1]
+        head.register_buffer("noise", torch.zeros(head.out_features), persistent=False)
+        head.register_forward_hook(lambda layer, _, values: values + layer.noise, prepend=True)
+
+    def train(self, gradient_steps, batch_size):
+        super().train(gradient_steps, batch_size)
+        self.q_net.q_net[-1].noise.normal_()
+        if self._n_updates == 2:
+            self.q_net.q_net[2] = nn.Linear(128, 128)
+            self.policy.optimizer = torch.optim.Adam(self.q_net.parameters())
+
+
+class SkipsCallbacks(A2C):
+    def learn(self, total_timesteps, callback=None, log_interval=1):
+        callback = self._setup_learn(total_timesteps, callback)[1]
+        self.collect_rollouts(self.env, callback, self.rollout_buffer, self.n_steps)
+
+
 class HoldsIterator(A2C):
     def __init__(self, *args, **kwargs):
         super().__init__(*args, **kwargs)

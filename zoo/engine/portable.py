@@ -44,11 +44,14 @@ def use_portable_layers(policy: nn.Module) -> None:
             layer.__class__ = _OpenBlasLinear
 
 
-def use_stock_layers(network: nn.Module) -> None:
-    """Undo `use_portable_layers`, so that a pickle of the network names only torch."""
-    for layer in network.modules():
-        if isinstance(layer, _LstmWithoutOneDnn | _OpenBlasLinear):
-            layer.__class__ = type(layer).__bases__[0]
+def is_portable_layer(layer: nn.Module) -> bool:
+    return isinstance(layer, _LstmWithoutOneDnn | _OpenBlasLinear)
+
+
+def use_stock_layer(layer: nn.Module) -> None:
+    """Undo `use_portable_layers` for one layer."""
+    if is_portable_layer(layer):
+        layer.__class__ = type(layer).__bases__[0]
 
 
 def _sqrt(tensor: Tensor) -> Tensor:

@@ -14,8 +14,19 @@ from zoo.agent.manifest import STATISTICS, Manifest
 from zoo.errors import BadInput
 from zoo.registry.entry import Entry, Version
 from zoo.registry.index import Index
+from zoo.spec.algorithms import ALGORITHMS
 from zoo.spec.masking import mask
 from zoo.spec.workspace import Workspace
+
+
+def predict_example(algo: str) -> str:
+    if algo not in ALGORITHMS or not ALGORITHMS[algo].needs_masks:
+        return "action, state = agent.predict(agent.make_env().reset(seed=0)[0])"
+    return (
+        "env = agent.make_env()\nobservation, _ = env.reset(seed=0)\n"
+        'masks = env.get_wrapper_attr("action_masks")()\n'
+        "action, state = agent.predict(observation, action_masks=masks)"
+    )
 
 
 def card_path(workspace: Workspace, entry: Entry, version: Version) -> Path:
@@ -70,7 +81,7 @@ def card(workspace: Workspace, entry: Entry, version: Version, manifest: Manifes
 import zoo
 
 agent = zoo.load("{label}")
-action, state = agent.predict(agent.make_env().reset(seed=0)[0])
+{predict_example(manifest.spec.algo)}
 ```
 
 `zoo eval {label} --episodes {score.episodes} --seed {score.seed}` gives the score again, and

@@ -11,6 +11,8 @@ import msgspec
 import yaml
 
 from zoo.agent.manifest import Manifest
+from zoo.registry.cards import predict_example
+from zoo.spec.algorithms import is_own
 from zoo.spec.masking import mask
 from zoo.spec.names import own_names
 from zoo.storage.hub import Address
@@ -24,6 +26,7 @@ def hub_card(
     """`manifest` has passed the gate. Its free text appears only as JSON, so it stays text."""
     # The Hub refuses the colon of module:Env-v0 in a card's metadata.
     spec, env = manifest.spec, results["env"].rpartition(":")[2]
+    title = spec.algo if is_own(spec.algo) else spec.algo.upper()
     score = f"{results['mean_reward']:.2f} +/- {results['std_reward']:.2f}"
     result = {
         "task": {"type": _TASK, "name": _TASK},
@@ -34,7 +37,7 @@ def hub_card(
         "library_name": "sb3-zoo",
         "pipeline_tag": _TASK,
         "tags": [env, _TASK, "deep-reinforcement-learning", "stable-baselines3"],
-        "model-index": [{"name": spec.algo.upper(), "results": [result]}],
+        "model-index": [{"name": title, "results": [result]}],
     }
     settings = {k: v for k, v in msgspec.to_builtins(spec).items() if k != "reporting" and v}
     details = {"results": dict(results), "spec": settings, "versions": manifest.versions}
@@ -47,7 +50,7 @@ def hub_card(
     return f"""---
 {yaml.safe_dump(metadata, sort_keys=False)}---
 
-# {spec.algo.upper()} on {env}
+# {title} on {env}
 
 A Stable-Baselines3 agent in the format of sb3-zoo: safetensors, with no pickle. After
 {manifest.timesteps:,} steps of training it scores **{score}** over {results["episodes"]} episodes.
@@ -61,7 +64,7 @@ Its digest is `{manifest.digest}`.
 import zoo
 
 agent = zoo.load("{address}")
-action, state = agent.predict(agent.make_env().reset(seed=0)[0])
+{predict_example(spec.algo)}
 ```
 
 ## Details

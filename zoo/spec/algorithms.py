@@ -68,6 +68,8 @@ class Algorithm:
     """The method that `learn` calls once an iteration. State is saved just before it."""
     gradient_free: bool = False
     """It perturbs `model.weights`, one flat vector, and scores the candidates in a single env."""
+    needs_masks: bool = False
+    """Its agents act only with action masks. In a job, `takes_masks` knows a user's class too."""
     zip_attributes: str = ""
     """Attributes that identify its SB3 zips, which name no algorithm. The longest match wins."""
     zip_values: tuple[tuple[str, float], ...] = ()
@@ -171,6 +173,7 @@ _RECORDS = (
         actions=("Discrete", "MultiDiscrete", "MultiBinary"),
         own_arguments=f"{_PPO.replace(_SDE, '')} {_ROLLOUT_BUFFER}",
         search_space="ppo",
+        needs_masks=True,
         zip_attributes="vf_coef clip_range",
         zip_module="sb3_contrib.common.maskable",
         in_rl_zoo=False,
@@ -275,6 +278,8 @@ def check_algorithm_name(name: str) -> None:
     """Refuse a name that is neither built in nor MODULE.Class. Nothing is imported."""
     if not is_own(name):
         algorithm(name)
+    elif name.startswith("__main__."):
+        raise BadInput(f"No other process could find {name}. Move the class into a module.")
 
 
 def is_algorithm_folder(name: str) -> bool:

@@ -21,6 +21,7 @@ def own_job(name, like, **values):
         ("Reinforce", "a2c", {"entropy": "lin_0.1", "n_steps": 5, "normalize": True}),
         ("Shifted", "sac", {}),
         ("AnnealedEntropy", "ppo", {"ent_coef": "lin_0.1"}),
+        ("ResetsAndPerturbs", "dqn", {"policy_kwargs": {"net_arch": [128, 128]}}),
         ("IgnoresIterator", "a2c", {}),
     ],
 )
@@ -31,6 +32,7 @@ def test_a_run_stopped_twice_leaves_what_an_unbroken_one_leaves(name, like, valu
     assert resume(run.path).exact
     assert left_by(run.path) == left_by(unbroken.run)
     assert "cannot be saved" not in caplog.text
+    assert zoo.load(run.path).digest == unbroken.digest
 
 
 @pytest.mark.parametrize(
@@ -49,6 +51,11 @@ def test_what_cannot_be_saved_is_named_once_and_makes_a_resume_inexact(name, nam
         resume(run.path)
     assert run.status().state == "interrupted"
     assert not resume(run.path, allow_inexact=True).exact
+
+
+def test_a_learn_that_would_never_restore_is_refused():
+    with pytest.raises(zoo.BadInput, match="does not start its callback"):
+        zoo.train(**own_job("SkipsCallbacks", "a2c"))
 
 
 def test_it_is_named_at_the_start_of_a_run_too_short_to_save(caplog):

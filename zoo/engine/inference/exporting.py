@@ -13,7 +13,7 @@ from zoo.engine.building import resolve_values
 from zoo.engine.inference.agent import Agent
 from zoo.engine.inference.loading import placeholder_env
 from zoo.engine.own_parts import modules
-from zoo.engine.portable import use_stock_layers
+from zoo.engine.portable import use_stock_layer
 from zoo.spec.hyperparams import LINEAR
 from zoo.spec.names import VEC_NORMALIZE
 from zoo.spec.own_algorithms import find_algorithm
@@ -42,7 +42,7 @@ def save_model(agent: Agent, timesteps: int, path: Path) -> None:
         if not agent.is_own:
             model.n_steps, model.replay_buffer_class = values.get("n_steps", 1), None
     for layer in modules(model).values() if agent.is_own else ():  # SB3 may pickle them
-        use_stock_layers(layer)
+        use_stock_layer(layer)
     model.save(path)
 
 

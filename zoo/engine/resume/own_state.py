@@ -18,6 +18,7 @@ from torch import nn
 from torch.optim import Optimizer, lr_scheduler
 
 from zoo.engine import own_parts
+from zoo.engine.portable import is_portable_layer, use_stock_layer
 from zoo.engine.resume.attributes import capture_attributes, restore_attributes
 from zoo.engine.resume.trees import Tree, same
 
@@ -31,25 +32,28 @@ def holders(model: BaseAlgorithm) -> dict[str, Any]:
 
 def capture(model: BaseAlgorithm) -> Tree:
     """All but the replay buffer, which `training_state` captures."""
-    everything = holders(model)
+    everything, layers = holders(model), own_parts.modules(model)
     wanted = dict(everything)
     if isinstance(wanted.get("replay_buffer"), ReplayBuffer):
         del wanted["replay_buffer"]
     return {
         "attributes": _capture_attributes(wanted, lambda name, value: True),
-        "layers": {path: _capture_layer(layer) for path, layer in own_parts.modules(model).items()},
-        "gradients": {path: tensor.grad for path, tensor in _loose_tensors(model).items()},
+        "layers": {path: _capture_layer(layer) for path, layer in layers.items()},
+        "stock_layers": [path for path, layer in layers.items() if not is_portable_layer(layer)],
+        "gradients": {path: (it.requires_grad, it.grad) for path, it in _weights(model).items()},
         "shared": _shared_values(everything),
     }
 
 
 def restore(model: BaseAlgorithm, tree: Tree) -> None:
     found = holders(model)
-    restore_for_acting(model, tree["attributes"])
-    for path in tree["layers"].keys() & found.keys():
-        _restore_layer(found[path], tree["layers"][path])
-    for path, tensor in _loose_tensors(model).items():
-        tensor.grad = tree["gradients"].get(path)
+    restore_for_acting(model, tree)
+    # A layer that was made anew in training, as by a reset, computes as torch's own does.
+    for path in found.keys() & tree["stock_layers"]:
+        use_stock_layer(found[path])
+    for path, weight in _weights(model).items():
+        if path in tree["gradients"]:
+            weight.requires_grad, weight.grad = tree["gradients"][path]
     for places in tree["shared"]:
         existing = [(vars(found[path]), name) for path, name in places if path in found]
         for fields, name in existing[1:]:
@@ -57,20 +61,24 @@ def restore(model: BaseAlgorithm, tree: Tree) -> None:
 
 
 def capture_for_acting(model: BaseAlgorithm, keep: Keep = lambda name, value: True) -> Tree:
-    """Without optimisers and buffers, which only training uses."""
+    """Without gradients, optimisers and replay buffers, which only training uses."""
 
     def is_wanted(name: str, value: Any) -> bool:
         trains = isinstance(value, Optimizer | lr_scheduler.LRScheduler | BaseBuffer)
         return not trains and not type(value).__name__.endswith("Buffer") and keep(name, value)
 
-    return _capture_attributes({"": model} | own_parts.modules(model), is_wanted)
+    layers = own_parts.modules(model)
+    return {
+        "attributes": _capture_attributes({"": model} | layers, is_wanted),
+        "layers": {path: _capture_layer(layer) for path, layer in layers.items()},
+    }
 
 
 def restore_for_acting(model: BaseAlgorithm, tree: Tree) -> None:
-    found = holders(model)
-    for path, attributes in tree.items():
-        if path in found:
-            restore_attributes(found[path], attributes)
+    for path, holder in holders(model).items():
+        restore_attributes(holder, tree["attributes"].get(path, {}))
+        for name, value in tree["layers"].get(path, {}).items():
+            _restore_in_layer(holder, name, value)
 
 
 @contextmanager
@@ -82,11 +90,16 @@ def kept_while_acting(model: BaseAlgorithm) -> Iterator[None]:
     finally:
         after = capture_for_acting(model)
         # Only what changed: a method that is running may hold the rest in local variables.
-        changed = {
-            path: {k: v for k, v in attributes.items() if not same(v, after.get(path, {}).get(k))}
-            for path, attributes in before.items()
+        restore_for_acting(model, {part: _changed(before[part], after[part]) for part in before})
+
+
+def _changed(before: Tree, after: Tree) -> Tree:
+    return {
+        path: {
+            name: it for name, it in values.items() if not same(it, after.get(path, {}).get(name))
         }
-        restore_for_acting(model, changed)
+        for path, values in before.items()
+    }
 
 
 def _capture_attributes(objects: dict[str, Any], keep: Keep) -> Tree:
@@ -132,30 +145,25 @@ def _shared_values(objects: dict[str, Any]) -> list[list[tuple[str, str]]]:
     return [sorted(group, key=lambda place: place[0] != "replay_buffer") for group in groups]
 
 
-def _loose_tensors(model: BaseAlgorithm) -> dict[str, torch.Tensor]:
-    """The trainable tensors that belong to no network."""
-    parts = own_parts.learned_parts(model).items()
-    return {path: part for path, part in parts if isinstance(part, torch.Tensor)}
+def _weights(model: BaseAlgorithm) -> dict[str, torch.Tensor]:
+    weights: dict[str, torch.Tensor] = {}
+    for path, part in ({"policy": model.policy} | own_parts.learned_parts(model)).items():
+        weights |= part.named_parameters(path) if isinstance(part, nn.Module) else {path: part}
+    return weights
 
 
 def _capture_layer(layer: nn.Module) -> Tree:
-    """What a state dict leaves out: the mode, frozen weights, gradients and transient buffers."""
-    return {
-        "training": layer.training,
-        "buffers": dict(layer.named_buffers(recurse=False)),
-        "parameters": {
-            name: (weight.requires_grad, weight.grad)
-            for name, weight in layer.named_parameters(recurse=False)
-        },
+    """What a state dict leaves out: the mode, and the buffers that are not persistent."""
+    buffers = dict(layer.named_buffers(recurse=False))
+    transient = buffers.keys() - layer.state_dict().keys() if buffers else set()
+    return {"training": layer.training} | {
+        k: buffers[k].detach().clone() for k in sorted(transient)
     }
 
 
-def _restore_layer(layer: nn.Module, tree: Tree) -> None:
-    layer.training = tree["training"]
-    for name, saved in tree["buffers"].items():
-        if (current := getattr(layer, name, None)) is not None and current.shape == saved.shape:
-            current.copy_(saved)
-        else:
-            setattr(layer, name, saved)
-    for name, (requires_grad, gradient) in tree["parameters"].items():
-        layer.get_parameter(name).requires_grad_(requires_grad).grad = gradient
+def _restore_in_layer(layer: nn.Module, name: str, saved: Any) -> None:
+    current = getattr(layer, name, None)
+    if isinstance(current, torch.Tensor) and current.shape == saved.shape:
+        current.detach().copy_(saved)
+    else:
+        setattr(layer, name, saved)

@@ -190,6 +190,7 @@ class _Training(BaseCallback):
     def _between_rollouts(self) -> None:
         """The one place where the whole state can be saved: no step or update is half done."""
         step = self.model.num_timesteps
+        self.state.require_begun()
         self.state.hash_weights_when_due(step)
         number = self.controls.stop.signal_number
         if number is None and not self.state.save_is_due():

@@ -15,6 +15,7 @@ from zoo.engine.resume.unsaved import UnsavedState
 from zoo.engine.training.evaluations import Evaluations
 from zoo.engine.training.learner import Learner
 from zoo.engine.training.run_files import MetricsFile
+from zoo.errors import BadInput
 
 SECONDS_BETWEEN_SNAPSHOTS = 300.0
 _TRAINING_PER_SNAPSHOT = 60  # seconds trained for each one spent saving: under 2%
@@ -41,6 +42,13 @@ class RunState:
         if self._learner.agent.is_own:
             self._unsaved = UnsavedState(self._learner.agent.model)
             self._unsaved.report()
+
+    def require_begun(self) -> None:
+        if self._learner.agent.is_own and not self._unsaved:
+            raise BadInput(
+                f"The learn of {self._learner.spec.algo} does not start its callback, so the run "
+                "could not resume. Call callback.on_training_start(locals(), globals()) first."
+            )
 
     def hash_weights_when_due(self, step: int) -> None:
         """Hash the weights into the trail: most often at the start, where runs usually diverge."""
