@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from zoo.api.enjoy import enjoy
     from zoo.api.evaluate import evaluate
     from zoo.api.export import export
+    from zoo.api.gc import gc
     from zoo.api.import_agents import import_agents
     from zoo.api.init import init
     from zoo.api.inspect import inspect
@@ -60,6 +61,7 @@ __all__ = [
     "enjoy",
     "evaluate",
     "export",
+    "gc",
     "import_agents",
     "init",
     "inspect",

@@ -14,7 +14,8 @@ from tests.support.batches import workers_in_this_process
 from zoo.agent import gate
 from zoo.experiments import session
 from zoo.registry import publishing
-from zoo.registry.index import Entry, Index, RecordedScore, Version
+from zoo.registry.entry import Entry, RecordedScore, Version
+from zoo.registry.index import Index
 from zoo.spec.families import family_of_id
 from zoo.spec.options.declaration import declared
 from zoo.spec.options.loading import GateOptions
@@ -130,7 +131,7 @@ def register(workspace, agent):
         folder=folder,
         files=objects.describe(contents),
     )
-    Index(workspace).write(Entry(name="ppo/CartPole-v1", latest=1, versions=[version]))
+    Index(workspace).write(Entry("ppo/CartPole-v1", [version]))
 
 
 @pytest.mark.parametrize(

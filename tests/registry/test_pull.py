@@ -117,7 +117,9 @@ def test_a_damaged_cache_is_mended_from_the_remote(origin, clone, capfd, how):
 
 
 def test_a_damaged_agent_is_refused_until_it_is_pulled_again(origin, clone, capfd):
-    damage(zoo.pull(NAME)[0].agent / POLICY)
+    folder = zoo.pull(NAME)[0].agent
+    assert zoo.list_agents()[1].loadable  # and is remembered to be
+    damage(folder / POLICY)
     with pytest.raises(zoo.GateRefused, match=f"`zoo pull {NAME}@2` repairs it"):
         zoo.load(NAME)
     assert f"no: {POLICY} is damaged" in command(capfd, "list", "--agents")[1]

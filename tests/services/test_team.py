@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import re
 import secrets
 import shutil
@@ -16,9 +17,10 @@ from pathlib import Path
 import boto3
 import numpy as np
 import pytest
+import yaml
 
 import zoo
-from tests.support.agents import command, train
+from tests.support.agents import TINY, command, train
 from tests.support.registry import (
     MODEL,
     NAME,
@@ -28,6 +30,7 @@ from tests.support.registry import (
     flipped,
     forget_pulled,
     git,
+    in_mlflow,
     load_pyfunc,
     mlflow_client,
     post,
@@ -124,6 +127,95 @@ def test_what_one_clone_publishes_another_pulls_loads_and_serves(team, bucket, m
     zoo.init("../third")
     monkeypatch.chdir("../third")
     assert zoo.pull(source="../first")[0].digest == run.digest
+
+
+def test_two_clones_publish_merge_promote_collect_and_roll_back_with_every_version_whole(
+    team, bucket, monkeypatch
+):
+    model = f"{bucket}.{MODEL}"
+
+    def build(seed):
+        entry = {"algo": "ppo", "env": "CartPole-v1", "seed": seed, "episodes": 2}
+        entry |= {"n_timesteps": 128, "hyperparams": TINY["ppo"]}
+        settings = {"mlflow_model": f"{bucket}.{{algo}}-{{env}}", "mlflow_experiment": bucket}
+        params = {"agents": {"pole": entry}, "workspace": settings}
+        Path("params.yaml").write_text(yaml.safe_dump(params))
+        dvc("repro")
+        return version().digest
+
+    def share():
+        assert not zoo.sync().failed
+        dvc("push")
+        commit()
+        git("push", "--quiet", "--set-upstream", "origin", "HEAD")
+
+    git("init", "--quiet", "--bare", "../shared.git")
+    git("remote", "add", "origin", "../shared.git")
+    digests = {1: build(0)}
+    zoo.promote(NAME)
+    share()
+    git("clone", "--quiet", "../shared.git", "../second")
+    with chdir("../second"), monkeypatch.context() as away:
+        away.delenv("MLFLOW_TRACKING_URI")
+        mine = zoo.publish(train(n_timesteps=2048).run, episodes=2)
+        commit()
+    digests |= {2: build(1), 3: mine.digest}
+    share()
+
+    monkeypatch.chdir("../second")
+    git("pull", "--quiet", "--no-rebase")
+    dvc("pull", "--allow-missing")
+    share()
+    assert mine.version == 2 and in_mlflow(model) == (digests, {"champion": 1})
+    (won,) = zoo.promote(f"{NAME}@3", episodes=20).comparisons
+    assert won.version == 1 and won.reward.low > 0
+    share()
+
+    monkeypatch.chdir("../first")
+    git("pull", "--quiet")
+    s3, stray = boto3.client("s3", endpoint_url=team.s3), f"rl/dvc/{objects.key('0' * 32)}"
+    s3.put_object(Bucket=bucket, Key=stray, Body=b"")
+    dvc("gc", "--workspace", "--cloud", "--force")
+    assert stray not in keys_in(team, bucket)
+    assert zoo.promote(NAME, rollback=True).previous == 3
+    with chdir("../second"):  # it lags, and must not undo the rollback
+        assert not zoo.sync().failed
+    assert in_mlflow(model) == (digests, {"champion": 1})
+    share()
+
+    git("clone", "--quiet", "../shared.git", "../robot")
+    monkeypatch.chdir("../robot")
+    dvc("pull")
+    assert json.loads(dvc("status", "--cloud", "--json")) == {}
+    assert {row.version: row.digest for row in zoo.list_agents() if row.loadable} == digests
+    for number, digest in digests.items():
+        refs = (f"{NAME}@{number}", f"models:/{model}/{number}")
+        assert {zoo.load(ref).digest for ref in refs} == {digest}
+        assert digest in Path(f"registry/cards/{NAME}/{number}.md").read_text()
+    batch = np.random.default_rng(0).normal(0, 0.1, (64, 4))
+    expected = zoo.load(f"{NAME}@1").predict(batch)[0].tolist()
+    assert expected != zoo.load(f"{NAME}@3").predict(batch)[0].tolist()
+    with served(f"models:/{model}@champion") as address:
+        assert post(address, {"inputs": batch.tolist()}) == (200, {"predictions": expected})
+
+
+def test_a_remotes_profile_and_encryption_apply_to_every_transfer(team, bucket, monkeypatch):
+    s3 = boto3.client("s3", endpoint_url=team.s3)
+    keys = "".join(f"{name.lower()} = {team.keys[name]}\n" for name in team.keys if "AWS_" in name)
+    Path(os.environ["AWS_SHARED_CREDENTIALS_FILE"]).write_text(f"[research]\n{keys}")
+    for name in ("MLFLOW_TRACKING_URI", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+    Path(".dvc/config.local").write_text("['remote \"team\"']\nprofile = research\nsse = AES256\n")
+    digest = zoo.publish(train().run, episodes=1).digest
+    for repair in (False, True):
+        zoo.push(repair=repair)
+        stored = [item["Key"] for item in s3.list_objects_v2(Bucket=bucket)["Contents"]]
+        assert {key.split("/")[1] for key in stored} == {"dvc", "mlflow"}
+        heads = [s3.head_object(Bucket=bucket, Key=key) for key in stored]
+        assert {head.get("ServerSideEncryption") for head in heads} == {"AES256"}
+    forget_pulled()
+    shutil.rmtree(".dvc/cache")
+    assert zoo.load(f"{NAME}@1").digest == digest
 
 
 def test_faults_of_the_remote_are_explained_and_change_nothing(team, bucket, monkeypatch, capfd):

@@ -19,7 +19,7 @@ from zoo.agent.manifest import STATISTICS
 from zoo.agent.run_folder import folder_name, numbered_runs
 from zoo.errors import BadInput
 from zoo.jobs.handlers import converting
-from zoo.jobs.handlers.converting import MODEL_ONNX, MODEL_ZIP, VECNORMALIZE
+from zoo.jobs.handlers.converting import MODEL_ONNX, MODEL_ZIP, POLICY_HEADER, VECNORMALIZE
 from zoo.jobs.launcher import Launcher, files_read_by
 from zoo.jobs.placement import place
 from zoo.registry.opening import open_agent
@@ -30,14 +30,16 @@ from zoo.spec.options.loading import AgentOptions, GateOptions, RuntimeOptions
 from zoo.spec.run_spec import RunSpec
 from zoo.spec.workspace import Workspace
 
+_SINGLE_FILES = {"onnx": MODEL_ONNX, "c": POLICY_HEADER}
+
 
 @dataclass(frozen=True)
 class ExportOptions(RuntimeOptions, AgentOptions):
     """What to write"""
 
-    format: Literal["sb3", "rl-zoo", "onnx"] = required("the format to write")
+    format: Literal["sb3", "rl-zoo", "onnx", "c"] = required("the format to write")
     output: Ref = required(
-        "a .zip or .onnx file, or a folder; for rl-zoo, the log folder", "-o", metavar="PATH"
+        "a .zip, .onnx or .h file, or a folder; for rl-zoo, the log folder", "-o", metavar="PATH"
     )
 
 
@@ -52,7 +54,7 @@ class Exported(msgspec.Struct, frozen=True, kw_only=True):
 
 @takes(ExportOptions)
 def export(options: ExportOptions, workspace: Workspace) -> Exported:
-    """Write an agent for stock SB3, for RL Zoo's `enjoy`, or as ONNX. No file is overwritten.
+    """Write an agent for stock SB3, for RL Zoo's `enjoy`, as ONNX or as C. No file is overwritten.
 
     Example:
         >>> zoo.export("ppo/CartPole-v1", "onnx", "policy.onnx").files
@@ -70,7 +72,7 @@ def export(options: ExportOptions, workspace: Workspace) -> Exported:
         job = converting.ExportJob(
             agent=str(agent.folder),
             gate=options.only(GateOptions),
-            kind="onnx" if format == "onnx" else "sb3",
+            kind="sb3" if format == "rl-zoo" else format,
             folder=scratch,
         )
         placement, inputs = place(options.runtime), [agent.folder, *files_read_by(spec, workspace)]
@@ -81,12 +83,16 @@ def export(options: ExportOptions, workspace: Workspace) -> Exported:
             content = settings[name].encode() if name in settings else None
             atomic.write_bytes(target, content or Path(scratch, name).read_bytes())
     notes = _notes(format, path, spec)
+    if format == "c" and manifest.samples_actions():
+        notes.append(
+            "It gives greedy actions, where `zoo eval` samples. Try --deterministic there."
+        )
     return Exported(format=format, files=[*targets.values()], digest=manifest.digest, notes=notes)
 
 
 def _targets(format: str, path: Path, spec: RunSpec, settings: Iterable[str]) -> dict[str, Path]:
-    if format == "onnx":
-        return {MODEL_ONNX: path / MODEL_ONNX if path.is_dir() else path}
+    if name := _SINGLE_FILES.get(format):
+        return {name: path / name if path.is_dir() else path}
     if format == "sb3" and path.suffix == ".zip":
         return {MODEL_ZIP: path, VECNORMALIZE: path.with_name(f"{path.stem}_{VECNORMALIZE}")}
     if format == "sb3":
@@ -105,7 +111,7 @@ def _notes(format: str, path: Path, spec: RunSpec) -> list[str]:
         notes = [f"Run it with: python -m rl_zoo3.enjoy {shlex.join(words)}"]
         needs_us = rl_zoo_files.needs_this_package(spec)
         return notes + ["One of its wrappers needs sb3-zoo installed there."] * needs_us
-    inside = () if format == "onnx" else spec.vec_env_wrappers
+    inside = () if format in _SINGLE_FILES else spec.vec_env_wrappers
     wrappers = [f"{w.name}({w.kwargs or ''})" for w in (*spec.env_wrappers, *inside)]
     notes = [f"Wrap {spec.env} in, from the inside out: {', '.join(wrappers)}."] * bool(wrappers)
     if spec.env_kwargs:

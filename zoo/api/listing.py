@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import msgspec
 
-from zoo.agent import versions
-from zoo.agent.gate import check_spec
-from zoo.agent.manifest import read_manifest
 from zoo.agent.run_folder import RunFolder, find_runs
-from zoo.errors import BadInput, ZooError
-from zoo.registry.entry import LATEST, RecordedScore, Version
+from zoo.errors import BadInput
+from zoo.registry.entry import LATEST, RecordedScore
 from zoo.registry.index import Index
+from zoo.registry.loadable import LoadCheck
 from zoo.registry.pulling import local_copy
 from zoo.spec.algorithms import ALGORITHMS, algorithm
 from zoo.spec.config import catalogue_entries
 from zoo.spec.env_ids import successor, why_gone
 from zoo.spec.options.declaration import Options, Ref, absolute, option
 from zoo.spec.options.keywords import takes
-from zoo.spec.options.loading import GateOptions
 from zoo.spec.workspace import Workspace
-from zoo.storage.objects import Damaged, Missing, read_agent
 
 
 @dataclass(frozen=True)
@@ -89,7 +83,7 @@ def list_agents(options: ListOptions, workspace: Workspace) -> list[AgentRow]:
         >>> [(row.name, row.score.mean_reward) for row in zoo.list_agents("ppo")]
     """
     algo, env, index, rows = options.algo, options.env, Index(workspace), []
-    installed = cache(versions.installed_version)
+    check = LoadCheck(workspace)
     for name in index.names():
         its_algo, _, its_env = name.partition("/")
         if algo not in (None, its_algo) or not _matches(its_env, env):
@@ -97,7 +91,7 @@ def list_agents(options: ListOptions, workspace: Workspace) -> list[AgentRow]:
         entry = index.read(name)
         for version in entry.versions:
             folder = local_copy(workspace, entry, version)
-            problem = _why_refused(folder, version, installed) if folder else None
+            problem = check.why_refused(folder, version) if folder else None
             rows.append(
                 AgentRow(
                     name=name,
@@ -110,6 +104,7 @@ def list_agents(options: ListOptions, workspace: Workspace) -> list[AgentRow]:
                     problem=problem,
                 )
             )
+    check.save()
     return rows
 
 
@@ -151,23 +146,6 @@ def list_runs(options: ListRunsOptions, workspace: Workspace) -> list[RunRow]:
     return [row for row in rows if algo in (None, row.algo) and _matches(row.env, env)]
 
 
-def _why_refused(
-    folder: Path, version: Version, installed: Callable[[str], str | None]
-) -> str | None:
-    try:
-        read_agent(folder, version.files)
-        manifest = read_manifest(folder)
-        check_spec(folder, manifest.spec, GateOptions())
-    except (Missing, Damaged) as file:
-        return f"{file} is damaged; `zoo pull` repairs it"
-    except ZooError as refusal:
-        return " ".join(str(refusal).split())
-    found = versions.differences(manifest.versions, installed)
-    return next(
-        filter(None, (d.why_refused(strict=False, opens_pickle=False) for d in found)), None
-    )
-
-
 def _matches(env: str, text: str | None) -> bool:
     return text is None or successor(text).lower() in successor(env).lower()
 
@@ -176,7 +154,9 @@ def _row(run: RunFolder) -> RunRow:
     try:
         spec, status = run.spec(), run.status()
         state, reason = (
-            ("died", "its process is gone") if run.has_died() else (status.state, status.reason)
+            ("died", "its process is gone")
+            if status.state == "running" and run.has_died()
+            else (status.state, status.reason)
         )
     except BadInput as error:
         return RunRow(run.path, "unreadable", str(error))

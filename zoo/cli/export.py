@@ -1,4 +1,4 @@
-"""Write an agent for SB3, RL Zoo or ONNX."""
+"""Write an agent for SB3 or RL Zoo, or as ONNX or C."""
 
 from __future__ import annotations
 

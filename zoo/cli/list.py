@@ -17,7 +17,7 @@ from zoo.api.listing import (
     list_runs,
 )
 from zoo.cli import flags
-from zoo.cli.output import Output, table
+from zoo.cli.output import Output, text_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,8 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Output:
-    from rich.console import Group
-
     chosen = flags.keywords(args, ListOptions)
     catalogue = [] if args.runs or args.agents else list_catalogue(**chosen)
     agents = [] if args.runs else list_agents(**chosen)
@@ -40,28 +38,32 @@ def run(args: argparse.Namespace) -> Output:
     else:
         parts += [_agents(agents), ""] if agents else []
         parts += [_runs(runs) if runs else "No runs."]
-    return Output({"catalogue": catalogue, "agents": agents, "runs": runs}, Group(*parts))
+    return Output({"catalogue": catalogue, "agents": agents, "runs": runs}, "\n".join(parts))
 
 
-def _agents(rows: list[AgentRow]) -> Any:
+def _agents(rows: list[AgentRow]) -> str:
     def cells(row: AgentRow) -> tuple[Any, ...]:
         loadable = {None: "", True: "yes", False: f"no: {row.problem}"}[row.loadable]
         pulled = "yes" if row.pulled else "no"
         return row.name, row.version, " ".join(row.aliases), row.score, pulled, loadable
 
-    return table(("Agent", "Version", "Aliases", "Score", "Pulled", "Loadable"), map(cells, rows))
+    return text_table(
+        ("Agent", "Version", "Aliases", "Score", "Pulled", "Loadable"), map(cells, rows)
+    )
 
 
-def _catalogue(rows: list[CatalogueRow]) -> Any:
+def _catalogue(rows: list[CatalogueRow]) -> str:
     by_env: dict[str, list[str]] = {}
     for row in sorted(rows, key=lambda row: (row.env.islower() and "-" not in row.env, row.env)):
         note = f" (runs as {row.runs_as.rpartition('-')[2]})" if row.runs_as else " (gone)"
         label = row.env if row.runs_as == row.env else row.env + note
         by_env.setdefault(label, []).append(row.algo + "*" * row.tuned)
-    return table(("Env", "Algorithms (* tuned)"), ((k, " ".join(v)) for k, v in by_env.items()))
+    return text_table(
+        ("Env", "Algorithms (* tuned)"), ((k, " ".join(v)) for k, v in by_env.items())
+    )
 
 
-def _runs(rows: list[RunRow]) -> Any:
+def _runs(rows: list[RunRow]) -> str:
     def cells(row: RunRow) -> tuple[Any, ...]:
         steps = None if row.step is None else f"{row.step:,}/{row.n_timesteps:,}"
         return (
@@ -72,4 +74,4 @@ def _runs(rows: list[RunRow]) -> Any:
             (row.reason or "").split(". ")[0],
         )
 
-    return table(("Run", "State", "Seed", "Steps", "Reason"), map(cells, rows))
+    return text_table(("Run", "State", "Seed", "Steps", "Reason"), map(cells, rows))

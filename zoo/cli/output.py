@@ -40,3 +40,10 @@ def table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> Any:
     for row in rows:
         drawn.add_row(*("" if cell is None else str(cell) for cell in row))
     return drawn
+
+
+def text_table(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+    """As `table`, without folding long cells. rich takes a second for 2,000 rows."""
+    lines = [["" if cell is None else str(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -23,6 +23,7 @@ from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.spec.families import family_of_id
 
 MODEL_ZIP, VECNORMALIZE, MODEL_ONNX = "model.zip", "vecnormalize.pkl", "model.onnx"
+POLICY_HEADER = "policy.h"
 
 log = logging.getLogger("zoo")
 
@@ -38,7 +39,7 @@ class ImportJob(msgspec.Struct, frozen=True, kw_only=True):
 class ExportJob(msgspec.Struct, frozen=True, kw_only=True):
     agent: str
     gate: GateOptions
-    kind: Literal["sb3", "onnx"]
+    kind: Literal["sb3", "onnx", "c"]
     folder: str
 
 
@@ -58,12 +59,14 @@ def import_sources(job: ImportJob, emit: Emit) -> list[str | Failed]:
 def export(job: ExportJob, emit: Emit) -> None:
     checked, folder = check_agent(Path(job.agent), job.gate), Path(job.folder)
     import_libraries()
-    from zoo.engine.inference import exporting, onnx_graph
+    from zoo.engine.inference import c_header, exporting, onnx_graph
     from zoo.engine.inference.loading import load_agent
 
     agent = load_agent(checked)
     if job.kind == "onnx":
         onnx_graph.save_onnx(agent, folder / MODEL_ONNX)
+    elif job.kind == "c":
+        c_header.save_header(agent, folder / POLICY_HEADER)
     else:
         exporting.save_statistics(agent, folder / VECNORMALIZE)
         exporting.save_model(agent, checked.manifest.timesteps, folder / MODEL_ZIP)

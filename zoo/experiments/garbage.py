@@ -1,0 +1,88 @@
+"""The kinds of things that `zoo gc` removes. To add one, write its finder and list it in KINDS."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from zoo.agent.gate import check_files
+from zoo.agent.manifest import read_manifest
+from zoo.agent.run_folder import RunFolder
+from zoo.errors import RunFailed
+from zoo.experiments.needs import Needs
+from zoo.runtime import docker
+from zoo.runtime.context import CONTENT_TAG, IMAGE_NAME, BuildContext
+
+_CACHES = ("benchmark", "hub", "imported", "models")
+
+
+@dataclass(frozen=True)
+class Garbage:
+    name: str
+    size: int
+    remove: Callable[[], object]
+
+
+def checkpoints(needs: Needs) -> Iterator[Garbage]:
+    for run in needs.finished:
+        yield from _in_run(needs, run, run.checkpoints)
+
+
+def buffers(needs: Needs) -> Iterator[Garbage]:
+    for run, digest in needs.finished.items():
+        if needs.is_complete and digest not in needs.buffers:
+            yield from _in_run(needs, run, run.replay_buffer)
+
+
+def caches(needs: Needs) -> Iterator[Garbage]:
+    for name in _CACHES if needs.is_training else (*_CACHES, "container-cache"):
+        yield from folder(needs, needs.workspace.local_state / name)
+
+
+def images(needs: Needs) -> Iterator[Garbage]:
+    """A finished run keeps the sources from which its image can be built again."""
+    if os.environ.get("ZOO_RUNTIME") == "host" or not needs.is_complete:
+        return
+    try:
+        docker.find_engine()
+    except docker.NoEngine:
+        return
+    kept = needs.images | {BuildContext.current(flavour).tag for flavour in ("cpu", "gpu")}
+    tags = docker.do("image", "ls", "--format", "{{.Repository}}:{{.Tag}}", IMAGE_NAME).split()
+    for tag in sorted(set(filter(CONTENT_TAG.fullmatch, tags)) - kept):
+        size = int(docker.do("image", "inspect", "--format", "{{.Size}}", tag))
+        yield Garbage(tag, size, partial(docker.do, "image", "rm", tag))
+
+
+KINDS: dict[str, Callable[[Needs], Iterator[Garbage]]] = {
+    "checkpoints": checkpoints,
+    "buffers": buffers,
+    "caches": caches,
+    "images": images,
+}
+
+
+def folder(
+    needs: Needs, path: Path, remove: Callable[[Path], object] = shutil.rmtree
+) -> Iterator[Garbage]:
+    """The folder, unless it is empty, a link, or named by a spec."""
+    if path.is_dir() and not path.is_symlink() and not needs.covers(path):
+        files = [Path(above, name) for above, _, names in os.walk(path) for name in names]
+        if files:
+            size = sum(file.lstat().st_size for file in files)
+            yield Garbage(os.path.relpath(path), size, lambda: remove(path))
+
+
+def _in_run(needs: Needs, run: RunFolder, path: Path) -> Iterator[Garbage]:
+    def remove(path: Path) -> None:
+        with run.held():
+            if run.status().state != "finished":
+                raise RunFailed(f"{run.path} has been resumed.")
+            check_files(run.agent, read_manifest(run.agent))  # else a checkpoint is all it has
+            shutil.rmtree(path)
+
+    return folder(needs, path, remove)
