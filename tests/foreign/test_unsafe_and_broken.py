@@ -205,9 +205,10 @@ def test_an_archive_over_the_limit_is_refused(monkeypatch):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("logs/td3/model.zip", "does not say which env.*--env"),
+        ("logs/td3/model.zip --env Mine-v0 --gym-packages lab --trust lab", "no module lab"),
+        ("logs/td3/model.zip --env Pendulum-v1 --env-kwargs x:1", "Check --env-kwargs"),
         ("logs/td3/model.zip --env Pendulum-v1 --algo sac", "is a td3 agent"),
-        ("logs/td3/model.zip --env Pendulm-v1", "Did you mean Pendulum-v1"),
+        ("logs/td3/model.zip --env ../Pendulum-v1", "is not an env id"),
         ("logs/td3/model.zip --env CartPole-v1", "The actions of .* Check --env"),
         ("logs/td3/model.zip --env MountainCarContinuous-v0", r"observations of .* Box\(3,\)"),
         ("logs/td3/model.zip -params frame_stak:4", "Did you mean frame_stack"),

@@ -58,14 +58,24 @@ def change_zip(path, members=(), **attributes):
     write_zip(path, kept, zipfile.ZIP_DEFLATED)
 
 
-def assert_acts_as_recorded(agent, folder):
+def recorded_observations(recorded):
+    """Each entry of a Dict space is an array of its own, named observations<key>."""
+    if "observations" in recorded:
+        return recorded["observations"]
+    names = [name for name in recorded if name.startswith("observations")]
+    keys = [name.removeprefix("observations") for name in names]
+    rows = zip(*(recorded[name] for name in names), strict=True)
+    return [dict(zip(keys, row, strict=True)) for row in rows]
+
+
+def assert_acts_as_recorded(agent, folder, **options):
     """Greedy actions hide most changes, so the layer that they come from is compared too."""
     recorded, heads, actions, state = np.load(folder / "recorded.npz"), [], [], None
     modules = dict(agent.model.policy.named_modules())
     head = next(modules[name] for name in HEADS if name in modules)
     with head.register_forward_hook(lambda _, __, output: heads.append(output.numpy()[0])):
-        for observation in recorded["observations"]:
-            action, state = agent.predict(observation, state, deterministic=True)
+        for observation in recorded_observations(recorded):
+            action, state = agent.predict(observation, state, deterministic=True, **options)
             actions.append(action)
     np.testing.assert_allclose(heads, recorded["heads"], rtol=1e-4, atol=1e-7)
     np.testing.assert_allclose(actions, recorded["actions"], rtol=1e-4, atol=1e-7)

@@ -59,6 +59,8 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
     """The versions recorded in its files. `Manifest.versions` are those at import time."""
     adaptations: list[str]
+    has_env: bool = True
+    """False if no env was there to check its spaces against, so its wrappers may be missing."""
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

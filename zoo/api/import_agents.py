@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 
 from zoo.agent.foreign.runs import write_run
-from zoo.agent.foreign.sources import FINAL, Hints, Source, find_sources
+from zoo.agent.foreign.sources import FINAL, Hints, Source, find_sources, source_lacking_env
 from zoo.agent.gate import check_agent
 from zoo.agent.manifest import MANIFEST
-from zoo.agent.run_folder import folder_name
+from zoo.agent.run_folder import RunFolder, folder_name
 from zoo.errors import BadInput, ZooError, did_you_mean
 from zoo.registry.importing import convert, fetch, foreign_source
 from zoo.registry.publishing import require_registry
@@ -42,7 +42,10 @@ class ImportOptions(RuntimeOptions, LoadOptions):
     )
     _: KW_ONLY
     algo: str | None = option(None, "the algorithm of a zip; in a tree, import only its runs")
-    env: str | None = option(None, "the env of a bare zip; in a tree, import only its runs")
+    env: str | None = option(
+        None,
+        "the env of a zip or of an agent without one; in a tree, import only its runs",
+    )
     vecnormalize: Ref | None = option(None, "the statistics of an SB3 zip", metavar="FILE")
     hyperparams: Mapping[str, Any] | None = option(
         None, "config keys that a zip does not record, such as env_wrapper", "-params"
@@ -84,9 +87,10 @@ def import_agents(options: ImportOptions, workspace: Workspace) -> Imported:
     _check(hints)
     folder = _output_folder(workspace, options.output, options.dvc)
     path, label = fetch(source)
-    if (path / MANIFEST).is_file():  # ours already, as `zoo hub push` leaves it
+    one = source_lacking_env(RunFolder(path).agent if RunFolder(path).exists() else path, hints)
+    if not one and (path / MANIFEST).is_file():  # ours already, as `zoo hub push` leaves it
         imported = Imported([write_run(folder, {FINAL: check_agent(path, options).folder})], [])
-    elif one := foreign_source(path, label, vecnormalize):
+    elif one := one or foreign_source(path, label, vecnormalize):
         (outcome,) = convert(workspace, [one], folder, hints, options)
         if isinstance(outcome, ZooError):
             raise outcome
@@ -143,5 +147,5 @@ def _is_selected(source: Source, hints: Hints) -> bool:
     if hints.algo and is_algorithm_folder(filed_under) and filed_under != hints.algo:
         return False
     if hints.env and source.named_env:
-        return successor(source.named_env) == successor(folder_name(hints.env))
+        return successor(folder_name(source.named_env)) == successor(folder_name(hints.env))
     return True

@@ -28,6 +28,7 @@ from zoo.jobs.launcher import Launcher, few_mounts
 from zoo.jobs.placement import place
 from zoo.runtime.describe import describe_runtime
 from zoo.runtime.numerics import choose_numerics
+from zoo.spec.env_ids import NO_ENV
 from zoo.spec.options.declaration import Ref, absolute
 from zoo.spec.options.loading import RuntimeOptions, Which
 from zoo.spec.workspace import Workspace
@@ -66,8 +67,9 @@ def convert(
     options: GateOptions,
 ) -> list[Path | ZooError]:
     """Import each source as a run below `folder`, in one job."""
-    if len(sources) == 1 and sources[0].models:  # a broken file need not wait for an image
-        with open_model(Path(next(iter(sources[0].models.values())).zip)):
+    first = next(iter(sources[0].models.values()), None) if len(sources) == 1 else None
+    if first and not first.is_imported:  # a broken file need not wait for an image
+        with open_model(Path(first.zip)):
             pass
     # A verb without --runtime works in this process, and so converts on the host.
     placement = place(options.runtime if isinstance(options, RuntimeOptions) else "host")
@@ -100,7 +102,9 @@ def converted(
     source = msgspec.structs.replace(source, models={chosen: source.models[chosen]})
     cache = workspace.cache / "imported" / fingerprint(source, hints)[:24]
     for manifest in cache.glob(f"*/[!.]*/{chosen}/{MANIFEST}"):
-        if origin := read_manifest(manifest.parent).origin:
+        cached = read_manifest(manifest.parent)
+        # An env that was missing last time may have been installed since.
+        if (origin := cached.origin) and (origin.has_env or cached.spec.env == NO_ENV):
             check_original_versions(Path(source.models[chosen].zip), origin.versions, options)
             return manifest.parent
     (outcome,) = convert(workspace, [source], cache, hints, options)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from zoo.agent.foreign.sources import Hints
+from zoo.agent.foreign.sources import Hints, source_lacking_env
 from zoo.agent.gate import check_files, check_spec
 from zoo.agent.manifest import read_manifest
 from zoo.agent.refs import FoundAgent, NoSuchRun, OpenedAgent, find_agent
@@ -46,19 +46,26 @@ def locate(
     """The agent's folder, unchecked, for commands that only read its manifest.
 
     A bare `algo/env` is the newest such run or, without one, the registry's latest version.
-    The files of RL Zoo and SB3 are converted first, once.
+    The files of RL Zoo and SB3 are converted first, once. So is an agent that was imported without
+    its env, when the options name one.
     """
     path, label = fetch(ref)
+    env = getattr(ref, "env", None) or getattr(options, "env", None)
     if source := foreign_source(path, label, getattr(ref, "vecnormalize", None)):
-        env = getattr(ref, "env", None) or getattr(options, "env", None)
         hints = Hints(
             algo=getattr(ref, "algo", None),
             env=None if source.args else env,
             gym_packages=tuple(options.gym_packages),
         )
         return find_agent(workspace, converted(workspace, source, which, hints, options))
-    if label:
-        return find_agent(workspace, path, which)
+    found = find_agent(workspace, path, which) if label else _own_agent(workspace, ref, which)
+    hints = Hints(env=env, gym_packages=tuple(options.gym_packages))
+    if source := source_lacking_env(found.folder, hints):
+        return find_agent(workspace, converted(workspace, source, "final", hints, options))
+    return found
+
+
+def _own_agent(workspace: Workspace, ref: Ref, which: Which) -> FoundAgent:
     if not isinstance(ref, str) or os.path.lexists(ref):
         return find_agent(workspace, ref, which)
     if ref.startswith("models:"):

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 
+NO_ENV = "unknown"
+"""The env id of an agent that was imported without one."""
+
 _MUJOCO = "Ant|HalfCheetah|Hopper|Humanoid(Standup)?|Inverted(Double)?Pendulum|Pusher|Reacher"
 _INCOMPARABLE = "so scores do not compare."
 

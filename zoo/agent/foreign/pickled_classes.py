@@ -35,14 +35,18 @@ hyperparams = {{key: pickle.loads(content) for key, content in {pickles!r}.items
 @dataclass
 class PickledClasses:
     model: SavedModel
-    places: list[str] = field(default_factory=list)
-    """Where the model has something that only a pickle can make."""
+    values: dict[Location, Any] = field(default_factory=dict)
+    """What only a pickle can make, by its place in the model."""
+
+    @property
+    def places(self) -> list[str]:
+        return [".".join(map(str, where)) for where in self.values]
 
     def name(self, value: Any, where: Location) -> str:
         try:
             return name_of(value, where)
-        except Unreadable as place:
-            self.places.append(str(place))
+        except Unreadable:
+            self.values[where] = value
             return IN_CONFIG.join([self._config()[0], *map(str, where)])
 
     def keep_in(self, workspace: Workspace) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from zoo.agent.foreign.arrays import as_array
 from zoo.agent.foreign.hyperparams import Unreadable, plain, training_values
 from zoo.agent.foreign.networks import Networks, modernise, split_goal_inputs
 from zoo.agent.foreign.objects import Statistics, as_space, as_statistics, simplified
+from zoo.agent.foreign.own_classes import advice_on_named, advice_on_pickled
 from zoo.agent.foreign.pickled_classes import PickledClasses
 from zoo.agent.foreign.pickles import describe_pickle
 from zoo.agent.foreign.saved_model import SavedModel
@@ -26,13 +27,15 @@ from zoo.errors import BadInput, GateRefused
 from zoo.spec import components
 from zoo.spec.algorithms import algorithm
 from zoo.spec.config import find_entry
-from zoo.spec.env_ids import retirement_notice, successor
+from zoo.spec.env_ids import NO_ENV, retirement_notice, successor, why_gone
 from zoo.spec.families import family_of_id
 from zoo.spec.hyperparams import mapping, parsed
 from zoo.spec.plain import OBJECT, to_plain
 from zoo.spec.resolve import MAX_ENVS, MAX_SEED, runnable_env
 from zoo.spec.run_spec import RunSpec
 from zoo.spec.workspace import Workspace
+
+EnvNamedBy = Literal["user", "settings", "path"]
 
 _AROUND_THE_POLICY = (
     *("env_wrapper", "vec_env_wrapper", "env_kwargs", "normalize", "frame_stack"),
@@ -45,6 +48,7 @@ class ForeignAgent:
     spec: RunSpec
     has_config: bool
     """Without one, its wrappers are not known."""
+    env_named_by: EnvNamedBy
     observation_space: dict[str, Any]
     """As the policy sees it: stacked, and with the channels first."""
     action_space: dict[str, Any]
@@ -60,7 +64,7 @@ def read_agent(source: Source, files: Model, hints: Hints, gate: GateOptions) ->
     config, args = _config(source, hints), read_settings(source.args)
     with open_model(path) as archive:
         model, versions = SavedModel.read(path, archive), recorded_versions(archive)
-        algo, env = model.algo(hints.algo), _env(source, args, hints)
+        algo, (env, env_named_by) = model.algo(hints.algo), _env(source, args, hints)
         notes += filter(None, [retirement_notice(env)])
         networks = _networks(model, algo, versions, hints, gate, notes)
         statistics = _statistics(files, config, model, algo, source.config is not None, notes)
@@ -77,7 +81,7 @@ def read_agent(source: Source, files: Model, hints: Hints, gate: GateOptions) ->
         spec = RunSpec(
             algo=algo,
             env_asked=env,
-            env=runnable_env(env),
+            env=NO_ENV if why_gone(env) else runnable_env(env),
             seed=next(seed for seed in seeds if type(seed) is int and 0 <= seed <= MAX_SEED),
             n_timesteps=model.count("_total_timesteps", 1) or max(timesteps, 1),
             policy=networks.policy,
@@ -106,8 +110,9 @@ def read_agent(source: Source, files: Model, hints: Hints, gate: GateOptions) ->
         )
         return ForeignAgent(
             path=path,
-            spec=check_spec(path, spec, gate),
+            spec=_checked(path, spec, gate),
             has_config=source.config is not None,
+            env_named_by=env_named_by,
             observation_space=networks.observation_space,
             action_space=as_space(model.get("action_space")),
             tensors={POLICY: networks.weights, **tensors},
@@ -134,14 +139,20 @@ def _config(source: Source, hints: Hints) -> dict[str, Any]:
     return config | hints.hyperparams
 
 
-def _env(source: Source, args: dict[str, Any], hints: Hints) -> str:
-    named = source.named_env and re.sub("^ALE-", "ALE/", source.named_env)
-    own = next((env for env in (args.get("env"), named) if isinstance(env, str)), None)
-    if own and hints.env in (None, successor(own)):  # a retired id tells what it was trained on
-        return own
+def _env(source: Source, args: dict[str, Any], hints: Hints) -> tuple[str, EnvNamedBy]:
+    recorded = args.get("env") if isinstance(args.get("env"), str) else None
+    own = recorded or (source.named_env and re.sub("^ALE-", "ALE/", source.named_env))
     if hints.env is None:
-        raise BadInput(f"{source.label} does not say which env it was trained on. Pass --env.")
-    return hints.env
+        return own or NO_ENV, "settings" if recorded or source.config else "path"
+    # A retired id says more about what it was trained on than its successor does.
+    return own if own and hints.env == successor(own) else hints.env, "user"
+
+
+def _checked(path: Path, spec: RunSpec, gate: GateOptions) -> RunSpec:
+    try:
+        return check_spec(path, spec, gate)
+    except GateRefused as error:
+        raise GateRefused(f"{error}{advice_on_named(spec)}") from None
 
 
 def _networks(
@@ -161,12 +172,7 @@ def _networks(
         model.policy(algo), ("policy_class",), classes.name
     )
     if classes.places and not gate.allow_pickle:
-        raise GateRefused(
-            f"{model.path} holds {', '.join(classes.places)} as pickled code, which is not run. "
-            "Put that class in a module and name it, as in `zoo import -params "
-            "'policy_kwargs:dict(features_extractor_class=my.Net)' --trust my.Net`. Or, if you "
-            "know where the file is from, pass --allow-pickle."
-        )
+        raise GateRefused(advice_on_pickled(model.path, classes.values))
     check_original_versions(model.path, versions, gate, opens_pickle=bool(classes.places))
     if classes.places:
         kept_in = classes.keep_in(Workspace.find())

@@ -11,6 +11,7 @@ from zoo.agent.foreign.pickles import Name
 from zoo.errors import BadInput
 from zoo.spec.algorithms import algorithm, is_own
 from zoo.spec.components import split_at_agent
+from zoo.spec.env_ids import NO_ENV
 from zoo.spec.evaluation import for_evaluation
 from zoo.spec.families import family_of_id
 from zoo.spec.names import HER_BUFFER, IN_CONFIG, VEC_NORMALIZE, map_names
@@ -64,6 +65,11 @@ def needs_this_package(spec: RunSpec) -> bool:
 def _check_expressible(spec: RunSpec) -> None:
     if is_own(spec.algo) or not algorithm(spec.algo).in_rl_zoo:
         raise BadInput(f"RL Zoo does not have {spec.algo}. Use --format sb3 or onnx.")
+    if spec.env == NO_ENV:
+        raise BadInput(
+            "RL Zoo needs an env, and this agent has none. Give it one with `zoo import AGENT "
+            "--env ID`, or use --format sb3 or onnx."
+        )
     names: list[str] = []
     map_names(spec, names.append)
     unused = {callback.name for callback in spec.callbacks}

@@ -32,8 +32,9 @@ def write_run(root: Path, agents: Mapping[str, Path], logs: Iterable[str] = ()) 
         return run.path / place
 
 
-def _identity(manifest: Manifest) -> tuple[str, str | None]:
-    return manifest.digest, manifest.origin.fingerprint if manifest.origin else None
+def _identity(manifest: Manifest) -> tuple[object, ...]:
+    origin = manifest.origin
+    return manifest.digest, (origin.fingerprint, origin.has_env) if origin else None
 
 
 def _filler(

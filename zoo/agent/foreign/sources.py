@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ from typing import Any
 import msgspec
 
 import zoo
-from zoo.agent.foreign.archives import reading
-from zoo.agent.manifest import MANIFEST
+from zoo.agent.foreign.archives import Archive, reading
+from zoo.agent.foreign.file_names import env_in_path
+from zoo.agent.manifest import MANIFEST, read_manifest
 from zoo.agent.run_folder import RunFolder
 from zoo.spec.algorithms import ALGORITHMS
 
@@ -24,13 +26,17 @@ MAX_TREE_DEPTH = 12
 _STATISTICS = ("vecnormalize.pkl", "vec_normalize.pkl")
 _BEST_ZIP = "best_model.zip"
 _CHECKPOINT = re.compile(r"(.+)_(\d+)_steps")
-_RUN_NAME = re.compile(r"(.+?)_\d+(_[0-9a-f-]{36})?")
-_HUB_NAME = re.compile(rf"(?:{'|'.join(ALGORITHMS)})-(.+-v\d+)")
+_RL_ZOO_NAME = re.compile(rf"(({'|'.join(ALGORITHMS)})-.+|[A-Za-z0-9]+)-v\d+")
 
 
 class Model(msgspec.Struct, frozen=True):
     zip: str
     statistics: str | None = None
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether `zip` is instead the manifest of an agent that still lacks its env."""
+        return Path(self.zip).name == MANIFEST
 
 
 class Source(msgspec.Struct, frozen=True, kw_only=True):
@@ -77,11 +83,12 @@ class DescribedZip:
     __str__ = __fspath__
 
 
-def source_at(path: Path) -> Source | None:
+def source_at(path: Path, *, is_named: bool = True) -> Source | None:
     """The run or model at `path`. None for an sb3-zoo run, a tree of runs or any other file."""
     if path.is_dir():
         return _run_in(path)
-    if path.suffix != ".zip":
+    # SB3 adds .zip only to a name without a dot, so `save("lr_0.1")` writes a zip without it.
+    if path.suffix != ".zip" and not (is_named and path.is_file() and _has_policy(path)):
         return None
     run = _run_in(path.parent, path.stem)
     for place, model in run.models.items() if run else ():
@@ -92,9 +99,19 @@ def source_at(path: Path) -> Source | None:
     return Source(path=str(path), label=str(path), models={FINAL: model}, named_env=_env_of(path))
 
 
+def source_lacking_env(agent: Path, hints: Hints) -> Source | None:
+    """An imported agent that only predicts, if `hints` could give it its env."""
+    if not (hints.env or hints.gym_packages) or not (agent / MANIFEST).is_file():
+        return None
+    origin = read_manifest(agent).origin
+    if not origin or origin.has_env:
+        return None
+    return Source(path=str(agent), label=str(agent), models={FINAL: Model(str(agent / MANIFEST))})
+
+
 def find_sources(path: Path, levels: int = MAX_TREE_DEPTH) -> list[Source]:
     """Every foreign run and bare zip at or below `path`, in natural order."""
-    if source := source_at(path):
+    if source := source_at(path, is_named=False):
         return [source]
     if not levels or not path.is_dir() or _is_ours(path):
         return []
@@ -144,12 +161,7 @@ def _run_in(folder: Path, stem: str = "") -> Source | None:
         for place, z in places.items()
     }
     logs = [*sorted(folder.glob("*monitor.csv")), folder / "evaluations.npz", folder / HUB_LOGS]
-    run_name = _RUN_NAME.fullmatch(folder.name)
-    names = [
-        home.name if home != folder else None,
-        _env_of(finals[0]) if finals else None,
-        run_name[1] if run_name and re.search(r"-v\d+$", run_name[1]) else None,
-    ]
+    main_zip = next(iter(places.values()), folder)
     return Source(
         path=str(folder),
         label=str(folder),
@@ -158,7 +170,7 @@ def _run_in(folder: Path, stem: str = "") -> Source | None:
         args=_first_file(home / "args.yml") if settings else None,
         env_kwargs=_first_file(home / "env_kwargs.yml") if settings else None,
         logs=tuple(str(log) for log in logs if log.is_file() and not log.is_symlink()),
-        named_env=next(filter(None, names), None),
+        named_env=home.name if home != folder else _env_of(main_zip),
     )
 
 
@@ -168,8 +180,16 @@ def _settings_folder(folder: Path, stem: str, zips: list[Path]) -> Path | None:
     below += [c.parent for c in folder.glob("[!.]*/config.yml") if _is_named_zip(c.parent)]
     if below:
         return next((each for each in below if each.name == stem), below[0])
-    is_rl_zoos = any((folder / "args.yml").is_file() or _env_of(model) for model in zips)
+    is_rl_zoos = any(
+        (folder / "args.yml").is_file() or _RL_ZOO_NAME.fullmatch(z.stem) for z in zips
+    )
     return folder if is_rl_zoos and (folder / "config.yml").is_file() else None
+
+
+def _has_policy(path: Path) -> bool:
+    with suppress(ValueError), closing(Archive(path)) as archive:
+        return "policy.pth" in archive.members
+    return False
 
 
 def _is_named_zip(folder: Path) -> bool:
@@ -192,9 +212,8 @@ def _own_statistics(model: Path) -> Path:
 
 
 def _env_of(model: Path) -> str | None:
-    if match := _HUB_NAME.fullmatch(model.stem):
-        return match[1]
-    return model.stem if re.fullmatch(r"[A-Za-z0-9]+-v\d+", model.stem) else None
+    named = env_in_path(model)
+    return named.env if named else None
 
 
 def _first_file(*paths: Path) -> str | None:

@@ -16,7 +16,7 @@ from zoo.engine.envs.plugins import load_plugins_until_found
 from zoo.engine.wrappers import VELOCITY_INDICES
 from zoo.errors import BadInput, did_you_mean
 from zoo.spec.config import catalogue_envs, is_python_config
-from zoo.spec.env_ids import why_gone
+from zoo.spec.env_ids import NO_ENV, why_gone
 from zoo.spec.families import FAMILIES, Family, family_of_id, family_of_module
 from zoo.spec.resolve import TrainRequest
 from zoo.spec.user_code import import_module
@@ -29,6 +29,11 @@ _replaced: set[tuple[str, str]] = set()
 
 def register(env: str, packages: Iterable[str]) -> Family | None:
     """Make sure that `gym.make(env)` can work, and return the env's family if it has one."""
+    if env == NO_ENV:
+        raise BadInput(
+            "The agent has no env. Name one with --env, or give it one for good with "
+            "`zoo import AGENT --env ID`."
+        )
     module = env.rpartition(":")[0]
     for package in (*packages, *filter(None, [module])):
         import_module(package)

@@ -16,7 +16,7 @@ from zoo.engine.envs import factory
 from zoo.engine.envs.fitted_actions import fitted
 from zoo.engine.envs.registry import family_of_env
 from zoo.engine.inference import own_files
-from zoo.engine.inference.preprocessing import Batch, Preprocessing
+from zoo.engine.inference.preprocessing import Batch, Preprocessing, needs_transposing
 from zoo.engine.masks import MASKS, checked_masks, takes_masks
 from zoo.engine.own_parts import learned_parts
 from zoo.engine.resume import own_state
@@ -145,6 +145,10 @@ def as_batch(observation: Any, space: Space) -> tuple[Batch, int | None]:
         raise BadInput(f"The agent takes numbers in the form {layout(space)}.") from None
     if not np.isfinite(array).all():
         raise BadInput("The observation holds NaN or infinity. The agent takes finite numbers.")
+    has_other_shape = array.ndim >= 3 and array.shape[-3:] != space.shape
+    if has_other_shape and needs_transposing(space):  # as in SB3, the channels may come first
+        channels_last = np.moveaxis(array, -3, -1)
+        array = channels_last if channels_last.shape[-3:] == space.shape else array
     if array.shape == space.shape:
         return array[None], None
     if array.shape[1:] != space.shape or not array.size:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
 from zoo.agent import versions
 from zoo.agent.foreign.runs import write_run
 from zoo.agent.foreign.sources import BEST, FINAL, Hints, Source, file_hashes, fingerprint
-from zoo.agent.gate import GateOptions, check_agent
+from zoo.agent.gate import CheckedAgent, GateOptions, check_agent
 from zoo.agent.manifest import STATISTICS, Origin
 from zoo.agent.provenance import Provenance, Runtime
 from zoo.engine.fast.startup import import_libraries
@@ -21,6 +21,9 @@ from zoo.jobs.messages import Emit, Failed
 from zoo.runtime.cpu import cpu_name
 from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.spec.families import family_of_id
+
+if TYPE_CHECKING:
+    from zoo.agent.foreign.reading import ForeignAgent
 
 MODEL_ZIP, VECNORMALIZE, MODEL_ONNX = "model.zip", "vecnormalize.pkl", "model.onnx"
 POLICY_HEADER = "policy.h"
@@ -99,26 +102,31 @@ def _import(source: Source, job: ImportJob) -> Path:
 def _convert(source: Source, place: str, identity: str, folder: Path, job: ImportJob) -> None:
     from zoo.agent.foreign.reading import read_agent
 
-    files = source.models[place]
-    foreign = read_agent(source, files, job.hints, job.gate)
+    files, earlier = source.models[place], None
+    if files.is_imported:
+        checked = check_agent(Path(files.zip).parent, job.gate)
+        foreign, earlier = _with_env(checked, job), checked.manifest.origin
+    else:
+        foreign = read_agent(source, files, job.hints, job.gate)
     import_libraries()
     from zoo.engine.devices import generators_kept
     from zoo.engine.inference.importing import build_foreign
     from zoo.engine.inference.saving import save_agent
 
     with generators_kept():
-        agent = build_foreign(foreign)
+        agent, has_env = build_foreign(foreign)
     is_own = Path(files.statistics or "").name.endswith("_steps.pkl")
     if place != FINAL and STATISTICS in foreign.tensors and not is_own:
         foreign.notes.append("It has the statistics that its run saved last, and not its step's.")
     for note in foreign.notes:
         log.warning("%s: %s", source.label, note)
     origin = Origin(
-        source=source.label,
-        files=file_hashes(source.files_of(files)),
+        source=earlier.source if earlier else source.label,
+        files=earlier.files if earlier else file_hashes(source.files_of(files)),
         fingerprint=identity,
         versions=foreign.versions,
         adaptations=foreign.notes,
+        has_env=has_env,
     )
     family = family_of_id(agent.spec.env)
     provenance = Provenance(
@@ -129,3 +137,14 @@ def _convert(source: Source, place: str, identity: str, folder: Path, job: Impor
     )
     kind = {FINAL: "final", BEST: "best"}.get(place, "checkpoint")
     save_agent(agent, folder, provenance, kind=kind, exact=False, origin=origin)
+
+
+def _with_env(checked: CheckedAgent, job: ImportJob) -> ForeignAgent:
+    import_libraries()
+    from zoo.agent.foreign.later_env import with_env
+    from zoo.engine.inference.loading import load_agent
+    from zoo.engine.spaces import describe
+
+    agent = load_agent(checked)
+    policy_input = describe(agent.model.observation_space)
+    return with_env(checked, policy_input, agent.tensors(), job.hints, job.gate)
