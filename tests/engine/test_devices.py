@@ -66,6 +66,10 @@ def test_train_resume_evaluate_record_fine_tune_and_export(on_gpu, name):
     on_gpu("whole_life", *JOBS[name])
 
 
+def test_a_users_algorithm_with_networks_of_its_own(on_gpu):
+    on_gpu("whole_life", "ppo", ROLLOUTS, "examples.curious_ppo.curious_ppo.CuriousPPO")
+
+
 def test_a_tensor_on_the_wrong_device_fails(on_gpu):
     on_gpu("tensor_on_the_wrong_device", ROLLOUTS)
 

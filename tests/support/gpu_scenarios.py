@@ -115,8 +115,8 @@ def small_job(algo, values, **flags):
     return job(algo, "Drawn-v0", values=values | {"n_timesteps": 48}, **ON_GPU | watching | flags)
 
 
-def whole_life(algo, values):
-    arguments = small_job(algo, values)
+def whole_life(algo, values, subclass=None):
+    arguments = small_job(algo, values) | {"algo": subclass or algo}
     unbroken = zoo.train(**arguments, log_folder="unbroken")
     manifest = zoo.inspect(unbroken.agent)
     assert (manifest["spec"]["device"], manifest["runtime"]["gpu"]) == ("cuda", simulated_gpu.NAME)
