@@ -1,15 +1,12 @@
 # Builds the agents that params.yaml lists. `dvc repro` runs whatever is out of date.
 stages:
   resolve:
-    desc: Write each agent's resolved spec, with the lock's hash and the numerics version.
+    desc: Write each agent's resolved spec, and which of its files and packages have changed.
     cmd: PATH="$PATH:.venv/bin" zoo stage resolve
     params:
       - agents
-      - zoo/runtime/numerics.py:
-          - NUMERICS_VERSION
-    deps:
-      - docker/requirements-cpu.txt
-      - zoo/spec/catalogue
+    # It takes a second, and its other inputs are whatever the agents' runs have read.
+    always_changed: true
     outs:
       - registry/specs: {cache: false, persist: true}
 

@@ -61,6 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=JOBS)
     job = JOBS[parser.parse_args().job]
+    numerics.restart_with_fixed_hash_order()
     with numerics.process_is_ours():
         numerics.activate("portable")
     import_libraries()

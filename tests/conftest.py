@@ -23,6 +23,8 @@ os.environ.update(
 for name in ("MLFLOW_TRACKING_URI", "DISPLAY", "WAYLAND_DISPLAY"):
     os.environ.pop(name, None)
 
+# pytest cannot restart itself. The tests of hash order start processes of their own.
+numerics.has_fixed_hash_order = lambda: True
 # As the command line does, so that jobs run in the test's process and torch loads only once.
 with numerics.process_is_ours():
     assert numerics.activate(numerics.choose_numerics(None)), "NumPy was imported too early"

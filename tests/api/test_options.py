@@ -34,6 +34,7 @@ RUN_VALUES = {
     "env_kwargs": ({"size": 3}, lambda spec: spec.env_kwargs),
     "eval_env_kwargs": ({"size": 4}, lambda spec: spec.reporting.eval_env_kwargs),
     "tensorboard_log": ("boards", lambda spec: Path(spec.reporting.tensorboard_log).name),
+    "inputs": (["own.yml"], None),
     "num_threads": (3, lambda spec: spec.threads),
     "trained_agent": ("parent", lambda spec: Path(spec.parent.path).name),
 }
@@ -101,7 +102,10 @@ def test_a_run_option_reaches_the_spec_from_every_entry(name, capfd, monkeypatch
             entry()
         requests += reached.value.args
     assert requests == [requests[0]] * 8
-    assert stored(resolve(requests[0], family_of_id(env))[0]) == value
+    if name == "inputs":  # these belong to the run's files, and not to its spec
+        assert [Path(path).name for path in requests[0].inputs] == value
+    else:
+        assert stored(resolve(requests[0], family_of_id(env))[0]) == value
 
 
 class IdlePool(AbstractContextManager):

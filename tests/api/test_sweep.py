@@ -21,7 +21,7 @@ from tests.support.batches import (
 from tests.support.registry import CHECKOUT
 from tests.support.tracked_runs import wait_for
 from zoo.agent.run_folder import RunFolder
-from zoo.jobs.handlers import batch
+from zoo.jobs.handlers import training
 
 GRID = {"algos": "ppo", "envs": "CartPole-v1", "n_timesteps": 96, "hyperparams": TINY}
 
@@ -42,7 +42,7 @@ def test_a_failure_is_named_and_a_second_call_does_only_what_is_left(capfd):
     with workers_in_this_process():
         code, output, _ = command(capfd, *words)
         assert code == 1 and "1 trained, 0 skipped, 1 failed." in output
-        assert "Failed: dqn Pendulum-v1 seed 3: Cannot build dqn" in output
+        assert "Failed: dqn Pendulum-v1 seed 3: DQN cannot train on" in output
         before = status_of("runs/dqn/CartPole-v1_1")
         runs = json.loads(command(capfd, *words, "--seeds", 4, "--json", "-P")[1])["runs"]
     assert [(run["env"][0], run["seed"], run["state"], run["skipped"]) for run in runs] == [
@@ -70,14 +70,17 @@ def test_sigterm_saves_the_runs_and_ends_the_workers(monkeypatch):
 
 def test_a_run_that_another_process_holds_is_waited_for(monkeypatch):
     [first] = sweep(**GRID).runs
-    is_held, is_awaited, wait = threading.Event(), threading.Event(), batch._wait_for
+    is_held, is_awaited = threading.Event(), threading.Event()
+    first.run.joinpath(".requests").unlink()  # so that a worker looks at it
 
     def hold():
         with RunFolder(first.run).held():
             is_held.set()
             is_awaited.wait(60)
 
-    monkeypatch.setattr(batch, "_wait_for", lambda run: (is_awaited.set(), wait(run)))
+    monkeypatch.setattr(
+        training.log, "warning", lambda text, *_: "Wait" in text and is_awaited.set()
+    )
     threading.Thread(target=hold).start()
     is_held.wait()
     [second] = sweep(**GRID).runs

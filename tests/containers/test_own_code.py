@@ -1,4 +1,6 @@
 import secrets
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,8 @@ import zoo
 from tests.support.agents import train
 from tests.support.containers import containers_of
 from tests.support.package_index import add_wheel, package_index
+from tests.support.projects import FLAGS, edit, files_of, write_project
+from tests.support.projects import train as train_walk
 from tests.support.tracked_runs import wait_for
 from zoo.api.images import rebuild_image
 from zoo.runtime import docker
@@ -56,3 +60,17 @@ def test_a_project_and_its_requirements_run_in_a_derived_image(
     own_layers = docker.do("images", "--format={{.Repository}}:{{.Tag}}", "sb3-zoo-dependencies")
     below = [tag for tag in own_layers.split() if layers(tag) == layers(derived)[:-2]]
     docker.do("rmi", derived, *below)
+
+
+def test_a_container_records_the_hosts_files_and_notices_an_edit(caplog):
+    write_project()
+    edit("walk.py", "self.at = 0", "self.at = len(next(iter({'a' * n for n in range(1, 60)})))")
+    words = ["train", *FLAGS, "--seed=0", "--no-mlflow", "--resume", "--runtime=host"]
+    subprocess.run([sys.executable, "-m", "zoo", *words, "-f", "host"], check=True)
+    host, inside = zoo.inspect("host/ppo/Walk-v0_1"), train_walk(runtime="docker-cpu", resume=True)
+    assert (inside.digest, files_of(inside)) == (host["digest"], host["runtime"]["files"])
+
+    edit("rewards.py", "0.1", "0.7")
+    assert train_walk(runtime="docker-cpu", resume=True).run != inside.run
+    assert "Training again: `rewards.py` changed since run 1." in caplog.messages
+    assert zoo.reproduce(inside.run, runtime="docker-cpu", recorded_code=True).reproduced

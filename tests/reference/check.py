@@ -68,7 +68,8 @@ def emulate(names):
     if not shutil.which(EMULATOR[0]):
         sys.exit(f"{EMULATOR[0]} is missing. Debian's package is qemu-user.")
     command = [*EMULATOR, sys.executable, "-m", __spec__.name, "--cpu", "Haswell", *names]
-    return subprocess.run(command, env=os.environ | {"ZOO_RUNTIME": "host"}).returncode
+    settings = {"ZOO_RUNTIME": "host", "PYTHONHASHSEED": "0"}
+    return subprocess.run(command, env=os.environ | settings).returncode
 
 
 def main():
@@ -83,6 +84,7 @@ def main():
         parser.error(f"no job {', '.join(unknown)}; there are {', '.join(JOBS)}")
     if args.emulated:
         return emulate(names or SHORT)
+    numerics.restart_with_fixed_hash_order()
     with numerics.process_is_ours():
         return min(check(names or list(JOBS), renew=args.renew, cpu=args.cpu), 1)
 

@@ -151,6 +151,7 @@ def main():
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    numerics.restart_with_fixed_hash_order()
     with numerics.process_is_ours():
         numerics.activate(numerics.choose_numerics(None))
     for module in PRELOADED:

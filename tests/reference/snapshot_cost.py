@@ -36,6 +36,7 @@ class Saves(logging.Handler):
 
 
 def main():
+    numerics.restart_with_fixed_hash_order()
     with numerics.process_is_ours():
         numerics.activate(numerics.choose_numerics(None))
     from zoo.engine.training.run_state import SECONDS_BETWEEN_SNAPSHOTS, seconds_until_next_snapshot

@@ -198,7 +198,7 @@ def test_trials_are_nested_in_mlflow():
     ("options", "complaint"),
     [
         ({"hyperparams": {"learning_rat": 0.1}}, "Did you mean learning_rate"),
-        ({"algo": "dqn", "hyperparams": {}}, "Cannot build dqn"),
+        ({"algo": "dqn", "hyperparams": {}}, "DQN cannot train on"),
         ({"env_kwargs": {"gravity": 1}}, "gravity"),
         ({"hyperparams": {"learning_rate": 0.1}}, "Every key of the search space is fixed"),
         ({"n_trials": 0}, "--n-trials takes"),

@@ -7,10 +7,12 @@ from typing import Any
 import msgspec
 
 
-class Change(msgspec.Struct, frozen=True):
+class Change(msgspec.Struct, frozen=True, omit_defaults=True):
     key: str
     a: Any
     b: Any
+    patch: str = ""
+    """For one of the user's files, a unified diff of the two copies."""
 
 
 def changes(a: Any, b: Any, key: str = "") -> list[Change]:

@@ -21,7 +21,7 @@ from zoo.spec.algorithms import is_own
 from zoo.spec.components import monitor_kwargs
 from zoo.spec.hyperparams import check_hyperparams
 from zoo.spec.names import VEC_NORMALIZE, is_trusted, own_names
-from zoo.spec.options.loading import GateOptions
+from zoo.spec.options.loading import CodeOptions, GateOptions
 from zoo.spec.resolve import check_limits, runnable_env
 from zoo.spec.run_spec import RunSpec
 from zoo.spec.workspace import Workspace
@@ -138,6 +138,8 @@ def check_spec(source: Path, spec: RunSpec, options: GateOptions) -> RunSpec:
         names = own_names(spec)
     except (BadInput, TypeError, ValueError, RecursionError) as error:
         raise GateRefused(f"The spec of {source} is refused. {error}") from None
+    if isinstance(options, CodeOptions):
+        options = options.gate_for(spec)
     trusted = {*options.trust, *(Workspace.find().trusted_names() if names else ())}
     untrusted = [name for name in names if not is_trusted(name, trusted)]
     pickled = list(filter(_PICKLED_NAME.fullmatch, untrusted))

@@ -21,7 +21,14 @@ class Runtime(msgspec.Struct, frozen=True, kw_only=True):
     threads: int = 1
     numerics_version: int = 0
     user_code: dict[str, str] = {}
-    """SHA-256 of the source of each of the user's own modules that the run imported."""
+    """SHA-256 of the bytes of the modules that the spec names, to compare with release 1's runs."""
+    files: dict[str, str] | msgspec.UnsetType = msgspec.UNSET
+    """The hash of each of the user's files that the run read. Release 1 did not record these."""
+    code_group: str | msgspec.UnsetType = msgspec.UNSET
+    """Shared by the neighbouring runs that have the same files and packages."""
+    workspace_commit: str | msgspec.UnsetType = msgspec.UNSET
+    """Of the user's repository, where `git_commit` is sb3-zoo's."""
+    workspace_dirty: bool | msgspec.UnsetType = msgspec.UNSET
 
 
 class Provenance(msgspec.Struct, frozen=True, kw_only=True):

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
+from zoo.agent.changes import Change, changes
 from zoo.agent.foreign.sources import source_at
 from zoo.agent.manifest import MANIFEST, POLICY, Manifest
+from zoo.agent.provenance import Runtime
 from zoo.agent.run_folder import RunFolder, folder_name, numbered_runs
 from zoo.errors import BadInput, GateRefused
-from zoo.spec.algorithms import LEGACY_HER, check_algorithm_name, is_algorithm
+from zoo.spec.algorithms import (
+    LEGACY_HER,
+    check_algorithm_name,
+    is_algorithm,
+)
+from zoo.spec.masking import MASK, masked_keys
 from zoo.spec.options.declaration import Ref, absolute
-from zoo.spec.options.loading import Which
+from zoo.spec.options.loading import CodeOptions, Which
+from zoo.spec.run_spec import RunSpec
 from zoo.spec.workspace import Workspace
 
 _PICKLED = (".pkl", ".pickle", ".pth", ".pt")
@@ -33,6 +44,31 @@ class OpenedAgent(FoundAgent):
     """Its files and spec have passed the gate. Versions are checked where it is loaded."""
 
     manifest: Manifest
+
+    def unmasked_spec(self) -> RunSpec | None:
+        """The run's own spec, if the manifest has masked some of its values."""
+        masked = msgspec.to_builtins(self.manifest.spec)
+        if self.run is None or not any(masked_keys(masked)):
+            return None
+        with suppress(BadInput):
+            own = self.run.spec()
+            if all(map(_is_masked, changes(masked, msgspec.to_builtins(own)))):
+                return own
+        return None
+
+
+def _is_masked(change: Change) -> bool:
+    return change.key.startswith("reporting.") or MASK in str(change.a)
+
+
+def stored_code(run: RunFolder | None, runtime: Runtime, options: CodeOptions) -> str | None:
+    """The folder of copies to run from, under --recorded-code."""
+    if not options.recorded_code or not (runtime.files or runtime.user_code):
+        return None
+    if run is None or not runtime.files:
+        why = "sb3-zoo 0.1.0 kept none" if run else "only its run folder has one, so name that"
+        raise BadInput(f"--recorded-code needs a copy of the agent's code, and {why}.")
+    return str(run.code)
 
 
 def find_agent(workspace: Workspace, ref: Ref, which: Which = "final") -> FoundAgent:

@@ -49,6 +49,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     updated: float
     exact: bool = True
     """False once the run has resumed from a new episode because its env could not be restored."""
+    allowed_stale: list[str] | msgspec.UnsetType = msgspec.UNSET
+    """What had changed when --allow-stale reused the run."""
 
 
 class MetricRow(msgspec.Struct, frozen=True):
@@ -90,6 +92,16 @@ class RunFolder:
         return self.path / "sources"
 
     @property
+    def code(self) -> Path:
+        """Copies of the user's modules, and of the files that --inputs named."""
+        return self.path / "code"
+
+    @property
+    def requests(self) -> Path:
+        """Hashes of the requests that this run answers. It only saves time, and can be deleted."""
+        return self.path / ".requests"
+
+    @property
     def metrics(self) -> Path:
         return self.path / METRICS
 
@@ -119,11 +131,14 @@ class RunFolder:
     def status(self) -> Status:
         return self._read("status.json", Status)
 
+    def update_provenance(self, provenance: Provenance) -> None:
+        atomic.write_json(self.path / "provenance.json", provenance)
+
     def read_trail(self) -> bytes:
         return (self.path / TRAIL).read_bytes() if (self.path / TRAIL).is_file() else b""
 
     def update_status(self, **changes: Any) -> None:
-        status = msgspec.structs.replace(self.status(), updated=time.time(), **changes)
+        status = msgspec.structs.replace(self.status(), **{"updated": time.time()} | changes)
         atomic.write_json(self.path / "status.json", status)
 
     def has_died(self) -> bool:
@@ -160,7 +175,7 @@ class RunFolder:
         try:
             return msgspec.json.decode(path.read_bytes(), type=kind)
         except (OSError, msgspec.DecodeError, RecursionError) as error:
-            raise BadInput(f"Cannot read {path}: {error}. Restore it from a copy.") from None
+            raise BadInput(f"{path} is damaged: {error}. Restore it from a copy.") from None
 
 
 def folder_name(env: str) -> str:

@@ -8,8 +8,11 @@ from typing import Any
 import msgspec
 
 from zoo.agent.changes import Change, changes
-from zoo.agent.manifest import read_manifest
-from zoo.agent.refs import find_run
+from zoo.agent.identity.explain import CODE, code_diff, provenance_changes
+from zoo.agent.manifest import Manifest, read_manifest
+from zoo.agent.provenance import Provenance
+from zoo.agent.refs import OpenedAgent, find_run
+from zoo.agent.run_folder import RunFolder
 from zoo.errors import BadInput
 from zoo.registry.opening import locate
 from zoo.spec.masking import mask
@@ -31,22 +34,35 @@ class DiffOptions(LoadOptions):
 
 @takes(DiffOptions)
 def diff(options: DiffOptions, workspace: Workspace) -> list[Change]:
-    """The differences in digest, spec, versions and runtime. It loads neither side.
+    """The differences in digest, spec, your own files, versions and runtime. It loads neither side.
 
     Example:
         >>> for change in zoo.diff("runs/ppo/CartPole-v1_1", "ppo/CartPole-v1@latest"):
         ...     print(change.key, change.a, change.b)
     """
-    return changes(_facts(workspace, options.a, options), _facts(workspace, options.b, options))
+    (facts_a, made_a, run_a), (facts_b, made_b, run_b) = (
+        _side(workspace, ref, options) for ref in (options.a, options.b)
+    )
+    others = [
+        msgspec.structs.replace(each, patch=code_diff(each, run_a, run_b))
+        if each.key.startswith(CODE)
+        else each
+        for each in provenance_changes(made_a, made_b)
+    ]
+    return [*changes(facts_a, facts_b), *others]
 
 
-def _facts(workspace: Workspace, ref: Ref, options: LoadOptions) -> dict[str, Any]:
-    made: Any
+def _side(
+    workspace: Workspace, ref: Ref, options: LoadOptions
+) -> tuple[dict[str, Any], Provenance | Manifest, RunFolder | None]:
+    made: Provenance | Manifest
     try:
-        made = read_manifest(locate(workspace, ref, options).folder)
-        digest, spec = made.digest, made.spec
+        found = locate(workspace, ref, options)
+        made = read_manifest(found.folder)
+        agent = OpenedAgent(found.folder, found.run, made)
+        digest, spec, run = made.digest, agent.unmasked_spec() or made.spec, found.run
     except BadInput:  # an unfinished run has no agent yet
         run = find_run(workspace, ref)
         digest, spec, made = None, run.spec(), run.provenance()
-    facts = {"digest": digest, "spec": spec, "versions": made.versions, "runtime": made.runtime}
-    return mask(msgspec.json.decode(msgspec.json.encode(facts)))
+    facts = msgspec.json.decode(msgspec.json.encode({"digest": digest, "spec": spec}))
+    return mask(facts), made, run

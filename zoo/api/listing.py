@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -159,7 +160,9 @@ def _row(run: RunFolder) -> RunRow:
             else (status.state, status.reason)
         )
     except BadInput as error:
-        return RunRow(run.path, "unreadable", str(error))
+        env = re.sub(r"_\d+(_[0-9a-f-]{36})?$", "", run.path.name)
+        reason = str(error).replace(f"{run.path}/", "")
+        return RunRow(run.path, "unreadable", reason, run.path.parent.name, env)
     return RunRow(
         run.path, state, reason, spec.algo, spec.env, spec.seed, status.step, spec.n_timesteps
     )

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import msgspec
 
-from zoo.agent.changes import Change, changes
+from zoo.agent.changes import Change
 from zoo.agent.gate import check_spec
+from zoo.agent.identity.explain import provenance_changes
 from zoo.agent.manifest import Manifest
 from zoo.agent.provenance import Provenance
-from zoo.agent.refs import FoundAgent
+from zoo.agent.refs import FoundAgent, stored_code
 from zoo.agent.trail import Divergence
 from zoo.errors import BadInput
 from zoo.jobs.handlers import training
@@ -22,10 +23,10 @@ from zoo.jobs.placement import Placement, place, restore_image
 from zoo.registry.opening import open_agent
 from zoo.runtime.describe import describe_runtime
 from zoo.runtime.numerics import choose_numerics
-from zoo.spec.masking import mask
+from zoo.spec.masking import masked_keys
 from zoo.spec.options.declaration import option
 from zoo.spec.options.keywords import takes
-from zoo.spec.options.loading import STEPS, AgentOptions, GateOptions, JobOptions
+from zoo.spec.options.loading import STEPS, AgentOptions, CodeOptions, JobOptions
 from zoo.spec.run_spec import Reporting, RunSpec
 from zoo.spec.workspace import Workspace
 
@@ -33,7 +34,7 @@ log = logging.getLogger("zoo")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReproduceOptions(JobOptions, AgentOptions):
+class ReproduceOptions(JobOptions, CodeOptions, AgentOptions):
     """How much to compare"""
 
     steps: int | None = option(None, "compare only the first steps", between=STEPS)
@@ -66,7 +67,12 @@ def reproduce(options: ReproduceOptions, workspace: Workspace) -> Reproduction:
             f"{ref} was imported: another tool trained it, so its bits cannot be made again here. "
             "`zoo train` trains a new agent, and `zoo eval` scores this one."
         )
-    spec = check_spec(found.folder, _spec_of(found, manifest), options)
+    spec = check_spec(found.folder, found.unmasked_spec() or manifest.spec, options)
+    for key in masked_keys(msgspec.to_builtins(spec)):
+        raise BadInput(
+            f"The agent's {key} holds a credential, which is not stored with it. Reproduce it from "
+            "its run folder, which has the value."
+        )
     if not manifest.exact:
         log.warning("This agent's run was resumed inexactly, so expect a difference.")
     placement = place(options.runtime, spec.device, image)
@@ -87,7 +93,9 @@ def reproduce(options: ReproduceOptions, workspace: Workspace) -> Reproduction:
                 spec, reporting=Reporting(eval_freq=0, resume_interval=1e9)
             ),
             runtime=described,
-            gate=options.only(GateOptions),
+            gate=options.gate_for(spec),
+            stored_code=stored_code(found.run, manifest.runtime, options),
+            recorded_runtime=manifest.runtime,
             required_versions=manifest.versions if options.strict else {},
             folder=scratch,
             parent=str(parent) if parent else None,
@@ -96,7 +104,7 @@ def reproduce(options: ReproduceOptions, workspace: Workspace) -> Reproduction:
             recorded_sample=manifest.trail,
         )
         numerics = choose_numerics(spec.numerics, spec.device)
-        inputs = [*files_read_by(spec, workspace), *filter(None, [parent, run])]
+        inputs = [*files_read_by(spec, workspace, manifest.runtime), *filter(None, [parent, run])]
         launcher = Launcher(
             workspace, placement, numerics, inputs, [Path(scratch)], options.progress
         )
@@ -117,15 +125,8 @@ def _verdict(manifest: Manifest, outcome: training.Repeated, is_partial: bool) -
         recorded_digest=manifest.digest,
         first_difference=divergence,
         equal_through=outcome.equal_through,
-        differences=changes(*map(msgspec.to_builtins, (recorded, outcome.provenance))),
+        differences=provenance_changes(recorded, outcome.provenance),
     )
-
-
-def _spec_of(found: FoundAgent, manifest: Manifest) -> RunSpec:
-    """The manifest's spec, with the credentials that only the run's own copy has."""
-    own = found.run.spec() if found.run else manifest.spec
-    is_the_same = mask(msgspec.to_builtins(own)) == mask(msgspec.to_builtins(manifest.spec))
-    return own if is_the_same else manifest.spec
 
 
 def _parent_of(found: FoundAgent, spec: RunSpec) -> Path | None:

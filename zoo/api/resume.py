@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from zoo.agent.folders import make_folder
 from zoo.agent.gate import check_spec
-from zoo.agent.refs import find_run
+from zoo.agent.refs import find_run, stored_code
 from zoo.experiments.session import tracked
 from zoo.experiments.training import TrainResult, train_result
 from zoo.jobs.handlers import training
@@ -17,14 +17,14 @@ from zoo.runtime.describe import describe_runtime
 from zoo.runtime.numerics import choose_numerics
 from zoo.spec.options.declaration import Ref, required
 from zoo.spec.options.keywords import takes
-from zoo.spec.options.loading import GateOptions
+from zoo.spec.options.loading import CodeOptions
 from zoo.spec.options.training import SessionOptions
 from zoo.spec.workspace import Workspace
 from zoo.tracking.follower import Follower
 
 
 @dataclass(frozen=True)
-class ResumeOptions(SessionOptions):
+class ResumeOptions(SessionOptions, CodeOptions):
     """Which run"""
 
     run: Ref = required("a run folder, or algo/env for the newest", words="positional")
@@ -40,17 +40,20 @@ def resume(options: ResumeOptions, workspace: Workspace) -> TrainResult:
     run = find_run(workspace, options.run)
     spec = check_spec(run.path, run.spec(), options)
     placement = place(options.runtime, spec.device, options.image)
-    if options.image and options.image == (recorded := run.provenance().runtime).image:
+    recorded = run.provenance().runtime
+    if options.image and options.image == recorded.image:
         restore_image(workspace, recorded, run, options.trust)
     job = training.ResumeJob(
         run=str(run.path),
         runtime=describe_runtime(placement.runtime, workspace, image=options.image),
-        gate=options.only(GateOptions),
+        gate=options.gate_for(spec),
+        stored_code=stored_code(run, recorded, options),
         allow_inexact=options.allow_inexact,
         print_tables=options.verbose > 1,
     )
     logs = [make_folder(path, "-tb") for path in [spec.reporting.tensorboard_log] if path]
-    numerics, inputs = choose_numerics(spec.numerics, spec.device), files_read_by(spec, workspace)
+    numerics = choose_numerics(spec.numerics, spec.device)
+    inputs = files_read_by(spec, workspace, recorded)
     launcher = Launcher(workspace, placement, numerics, inputs, [run.path, *logs], options.bars)
     with Follower(workspace, mlflow=options.mlflow) as follower:
         trained = launcher.result_of(tracked(Call(training.resume, job), follower))

@@ -16,6 +16,7 @@ from zoo.agent.run_folder import folder_name
 from zoo.errors import BadInput, ZooError
 from zoo.experiments.grid import grid_requests, read_grids
 from zoo.experiments.session import Session, open_session
+from zoo.jobs.handlers.training import Trained
 from zoo.jobs.messages import Event, Started
 from zoo.jobs.tasks import Task
 from zoo.spec.options.declaration import Ref, option
@@ -73,7 +74,6 @@ def sweep(options: SweepOptions, workspace: Workspace) -> SweepResult:
     grids = read_grids(Path(options.file).expanduser()) if options.file else [{}]
     requests = grid_requests(workspace, grids, options)
     runs = [SweepRun(algo=r.algo, env=r.env, seed=r.seed) for r in requests]
-    ended = itertools.count(1)
 
     def task(request: TrainRequest, run: SweepRun, label: str) -> Task[None]:
         outcome = yield from _train(session, request, run, label)
@@ -82,9 +82,20 @@ def sweep(options: SweepOptions, workspace: Workspace) -> SweepResult:
         level = logging.WARNING if run.error else logging.INFO
         log.log(level, "[%s/%s] %s %s", done, len(runs), label, outcome)
 
-    with open_session(workspace, options, requests) as session, session.pool(len(runs)) as pool:
-        pool.display.count(0, len(runs), "runs")
-        pool.run(map(task, requests, runs, _labels(runs)))
+    with open_session(workspace, options, requests) as session:
+        pending = []
+        for request, run, label in zip(requests, runs, _labels(runs), strict=True):
+            if result := session.finished(request, _folder(session, request)):
+                _note(run, result)
+            else:
+                pending.append((request, run, label))
+        session.track_finished([run.run for run in runs if run.run])
+        if skipped := len(runs) - len(pending):
+            log.info("%s of %s runs had finished already.", skipped, len(runs))
+        ended = itertools.count(skipped + 1)
+        with session.pool(len(pending)) as pool:
+            pool.display.count(skipped, len(runs), "runs")
+            pool.run(itertools.starmap(task, pending))
     for run in runs:
         run.mlflow_run_id = session.follower.ids.get(str(run.run))
     return SweepResult(runs)
@@ -100,9 +111,13 @@ def _train(session: Session, request: TrainRequest, run: SweepRun, label: str) -
     except ZooError as error:
         run.error = str(error)
         return f"failed: {error}\n{error.users_traceback}".strip()
-    run.state, run.skipped = "finished", result.skipped
-    run.agent, run.digest = Path(result.agent), result.digest
+    _note(run, result)
     return "had finished already." if run.skipped else "finished."
+
+
+def _note(run: SweepRun, result: Trained) -> None:
+    run.state, run.skipped, run.digest = "finished", result.skipped, result.digest
+    run.run, run.agent = Path(result.run), Path(result.agent)
 
 
 def _folder(session: Session, request: TrainRequest) -> Path:

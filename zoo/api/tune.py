@@ -66,6 +66,7 @@ def tune(options: TuneOptions, workspace: Workspace) -> TuneResult:
         # Optuna loads while the workers load torch.
         from zoo.tuning.outputs import write_outputs
         from zoo.tuning.search import Searcher
+        from zoo.tuning.staleness import current_study
         from zoo.tuning.tracking import StudyTracker
         from zoo.tuning.trial_store import TrialStore
 
@@ -82,7 +83,8 @@ def tune(options: TuneOptions, workspace: Workspace) -> TuneResult:
         settings = _settings(
             session, request, search, values=values, space=space, eval_freq=eval_freq
         )
-        name = options.study_name or settings.default_name()
+        usual = settings.default_name()
+        name = current_study(paths, usual, session.today, allow_stale=options.allow_stale)
         folder, agent = paths.folder(name), request.parent and request.parent.path
         with open_storage(paths.address(name), create=True) as opened:
             store = TrialStore.begin(opened, name, settings, agent or None)

@@ -51,6 +51,7 @@ VERBS = {
     "sync": "deliver runs and the registry to MLflow",
     "ui": "open the MLflow UI",
 }
+_TRAINS_OR_PLAYS = {"train", "resume", "eval", "enjoy", "record", "reproduce", "publish", "stage"}
 
 log = logging.getLogger("zoo")
 
@@ -70,6 +71,8 @@ class _ToStandardError(logging.Handler):
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None and _TRAINS_OR_PLAYS.intersection(words[:1]):
+        numerics.restart_with_fixed_hash_order()
     as_json, debug = "--json" in words, "--debug" in words
     with _standard_output_reserved() as stdout, _notices(logging.DEBUG if debug else logging.INFO):
         try:

@@ -13,13 +13,17 @@ from pathlib import Path
 
 import msgspec
 
-from zoo.agent import atomic, versions
+import zoo
+from zoo.agent import atomic
+from zoo.agent.identity.compare import Identity, Today, in_one_line
+from zoo.agent.identity.packages import computing
 from zoo.agent.manifest import read_manifest
 from zoo.agent.refs import OpenedAgent
 from zoo.errors import Interrupted, ZooError
 from zoo.experiments.benchmark_targets import Target
 from zoo.jobs import executors
 from zoo.jobs.handlers import playing
+from zoo.jobs.handlers.own_code import report_edits
 from zoo.jobs.launcher import few_mounts
 from zoo.jobs.placement import place
 from zoo.jobs.pool import Pool
@@ -28,8 +32,9 @@ from zoo.playing.scoring import Playback, playback
 from zoo.registry import publishing
 from zoo.registry.opening import locate, open_agent
 from zoo.results.benchmark_table import BenchmarkRow
-from zoo.runtime.describe import describe_runtime
+from zoo.runtime.describe import describe_runtime, today
 from zoo.runtime.numerics import NUMERICS_VERSION
+from zoo.spec.masking import mask
 from zoo.spec.names import own_names
 from zoo.spec.options.declaration import Ref, option
 from zoo.spec.options.loading import EPISODES, STEPS, PlayOptions, ScoreOptions
@@ -71,9 +76,16 @@ class _Entry:
         for key in ("mean_reward", "std_reward", "success_rate", "episodes"):
             setattr(self.row, key, getattr(score, key))
 
-    def fill_from_cache(self) -> bool:
+    def fill_from_cache(self, now: Today) -> bool:
         with suppress(OSError, msgspec.DecodeError):
-            self.fill(msgspec.json.decode(self.cache_file.read_bytes(), type=playing.Played))
+            played = msgspec.json.decode(self.cache_file.read_bytes(), type=playing.Played)
+            if played.read is None and own_names(self.playback.agent.manifest.spec):
+                return False
+            if changed := now.changes_since(played.read or Identity()):
+                log.warning("Scoring %s again: %s.", self.row.agent, in_one_line(changed))
+                return False
+            self.fill(played)
+            report_edits(self.playback.agent.manifest)
         return self.row.episodes is not None
 
 
@@ -84,6 +96,7 @@ def score_agents(
     kind = place(options.runtime, "cpu", options.image).runtime
     runtime = describe_runtime(kind, workspace, image=options.image)
     rows, waiting = [BenchmarkRow(agent=target.label) for target in targets], []
+    now = today(runtime, workspace)
     playing_options = options.only(PlayOptions, runtime=kind)
     for target, row in zip(targets, rows, strict=True):
         if agent := _opened(workspace, target, row, playing_options):
@@ -91,9 +104,9 @@ def score_agents(
             steps = options.n_timesteps
             episodes = None if steps else options.episodes or usual
             planned = playback(workspace, agent, playing_options, episodes=episodes, steps=steps)
-            name = f"{_cache_key(planned, runtime.image)}.json"
+            name = f"{_cache_key(planned, options.image or now)}.json"
             entry = _Entry(row, planned, workspace.cache / "benchmark" / name)
-            if not (options.cache and entry.fill_from_cache()):
+            if not (options.cache and entry.fill_from_cache(now)):
                 waiting.append(entry)
     for numerics in sorted({entry.playback.job.numerics for entry in waiting}):
         entries = [entry for entry in waiting if entry.playback.job.numerics == numerics]
@@ -130,11 +143,14 @@ def _opened(
     return agent
 
 
-def _cache_key(planned: Playback, image: str | None) -> str:
-    manifest, settings = planned.agent.manifest, msgspec.structs.replace(planned.job, agent="")
-    libraries = image or versions.installed_versions(manifest.versions)
+def _cache_key(planned: Playback, where: str | Today) -> str:
+    """`where` is an image that was asked for by name, or else today's packages."""
+    manifest = planned.agent.manifest
+    settings = mask(msgspec.to_builtins(msgspec.structs.replace(planned.job, agent="")))
+    names = [] if isinstance(where, str) else [(n, where.version_of(n)) for n in manifest.versions]
+    libraries = computing(dict(names)) or where
     facts = (manifest.digest, manifest.spec, manifest.scalars, settings, libraries)
-    encoded = msgspec.json.encode((*facts, NUMERICS_VERSION), order="sorted")
+    encoded = msgspec.json.encode((*facts, NUMERICS_VERSION, zoo.__version__), order="sorted")
     return hashlib.sha256(encoded).hexdigest()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -57,10 +58,15 @@ class Build(RunOptions):
         fields = msgspec.structs.asdict(spec).items()
         kept = {k: v for k, v in fields if k not in _NOT_IN_IDENTITY and v != defaults[k]}
         kept |= {"parent": spec.parent.digest} if spec.parent else {}
+        kept |= (
+            {"inputs": sorted(os.path.relpath(p, workspace.root) for p in self.inputs)}
+            if self.inputs
+            else {}
+        )
         return mask(msgspec.to_builtins(kept))
 
 
-def read_builds(workspace: Workspace) -> dict[str, Build]:
+def read_builds(workspace: Workspace, *, resolved: bool = True) -> dict[str, Build]:
     path = workspace.root / "params.yaml"
     params = read_yaml(path)
     entries = params.get("agents") if isinstance(params, dict) else None
@@ -71,7 +77,7 @@ def read_builds(workspace: Workspace) -> dict[str, Build]:
     for key, values in entries.items():
         try:
             build = builds[key] = _build(workspace, key, values)
-            if not is_own(build.algo):  # that takes a job, which the first stage runs
+            if resolved and not is_own(build.algo):  # that takes a job, which the first stage runs
                 build.identity(workspace)
         except BadInput as error:
             raise BadInput(f"agents.{key} in {path}: {str(error).rstrip('.')}.") from None
@@ -84,7 +90,8 @@ def read_builds(workspace: Workspace) -> dict[str, Build]:
 
 
 def read_build(workspace: Workspace, key: str) -> Build:
-    builds = read_builds(workspace)
+    # Resolving would import Python configs before the run observes what they read.
+    builds = read_builds(workspace, resolved=False)
     if key not in builds:
         raise BadInput(f"params.yaml has no agents.{key}.{did_you_mean(key, builds)}")
     return builds[key]
@@ -102,6 +109,10 @@ def _build(workspace: Workspace, key: Any, values: Any) -> Build:
         )
     paths = {key: workspace.root / str(values[key]) for key in _PATHS if values.get(key)}
     given: dict[str, Any] = {"algo": None, "env": None} | values
+    if isinstance(inputs := given.get("inputs"), str | list):
+        given["inputs"] = [
+            workspace.root / str(each) for each in ([inputs] if isinstance(inputs, str) else inputs)
+        ]
     given |= {key: path for key, path in paths.items() if path.exists()}
     build = Build(**given)
     if not _ENV.fullmatch(build.env):

@@ -1,7 +1,7 @@
 # Builds the agents that params.yaml lists. `dvc repro` runs whatever is out of date.
 stages:
   resolve:
-    desc: Write each agent's resolved spec, with the lock's hash and the numerics version.
+    desc: Write each agent's resolved spec, and which of its files and packages have changed.
     cmd: PATH="$PATH:.venv/bin" zoo stage resolve
     params:
       - agents

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import secrets
 from typing import Any
 
 import msgspec
 
+import zoo
 from zoo.agent.config_entry import observation_keys
+from zoo.agent.identity.copies import check_inputs
 from zoo.errors import BadInput
 from zoo.registry.opening import open_agent
 from zoo.spec.algorithms import algorithm, check_algorithm_name, is_own
-from zoo.spec.config import is_python_config, preset_config
+from zoo.spec.config import CATALOGUE, is_python_config, preset_config
 from zoo.spec.families import family_of_id
+from zoo.spec.masking import mask
 from zoo.spec.names import own_names
 from zoo.spec.options.declaration import Ref, absolute, declared
 from zoo.spec.options.loading import LoadOptions, PlayOptions, RuntimeOptions
@@ -22,6 +26,7 @@ from zoo.spec.plain import to_plain
 from zoo.spec.resolve import TrainRequest, resolve, runnable_env
 from zoo.spec.run_spec import Parent, Reporting, RunSpec
 from zoo.spec.workspace import Workspace
+from zoo.spec.yaml_files import read_yaml
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -43,6 +48,8 @@ def train_request(
     changed = [
         name for name in sorted(further) if values[name] != declared(RunOptions)[name].default
     ]
+    inputs = [absolute(path) for path in run.inputs]
+    check_inputs(inputs)
     request = TrainRequest(
         algo=algo,
         env=env,
@@ -57,6 +64,7 @@ def train_request(
         engine=run.engine,
         threads=max(run.num_threads or 0, 0) or None,
         reporting=msgspec.convert(reporting, Reporting),
+        inputs=tuple(map(str, inputs)) or msgspec.UNSET,
         spec_fields={name: values[name] for name in changed} or msgspec.UNSET,
     )
     family = family_of_id(env)
@@ -64,6 +72,16 @@ def train_request(
     if not needs_import and (family or not request.conf_file):
         resolve(request, family)
     return request
+
+
+def request_key(workspace: Workspace, request: TrainRequest) -> str:
+    """Equal for requests that resolve to one spec, as long as the user's code is unchanged."""
+    config = workspace.root / (request.conf_file or "")
+    values = read_yaml(config) if config.is_file() and config.suffix != ".py" else None
+    catalogue = [path.read_text() for path in sorted(CATALOGUE.rglob("*.yaml"))]
+    unseeded = msgspec.structs.replace(request, seed=0)
+    content = [repr(mask([msgspec.to_builtins(unseeded), values])), catalogue, zoo.__version__]
+    return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()[:24]
 
 
 def runs_own_code(request: TrainRequest) -> bool:

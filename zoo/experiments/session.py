@@ -13,20 +13,23 @@ from typing import Any
 import msgspec
 
 from zoo.agent.folders import output_folder
+from zoo.agent.identity.compare import Today, identity_of
+from zoo.agent.manifest import read_manifest
 from zoo.agent.provenance import Runtime
 from zoo.agent.run_folder import RunFolder
 from zoo.errors import BadInput, ZooError
-from zoo.experiments.requests import runs_own_code
+from zoo.experiments.requests import request_key, runs_own_code
 from zoo.jobs import executors
 from zoo.jobs.connection import JobDied
 from zoo.jobs.handlers import archived, batch, playing
-from zoo.jobs.handlers.training import Trained, TrainJob
+from zoo.jobs.handlers.reuse import finished_by_request
+from zoo.jobs.handlers.training import Trained, TrainJob, result_of
 from zoo.jobs.launcher import Launcher
 from zoo.jobs.messages import Emit, Event, Started
 from zoo.jobs.placement import Placement, place
 from zoo.jobs.pool import Pool
 from zoo.jobs.tasks import Call, Task
-from zoo.runtime.describe import describe_runtime
+from zoo.runtime.describe import describe_runtime, today
 from zoo.runtime.numerics import choose_numerics
 from zoo.runtime.sources import keep_sources
 from zoo.spec.config import is_python_config
@@ -38,8 +41,10 @@ from zoo.spec.resolve import TrainRequest
 from zoo.spec.run_spec import Reporting
 from zoo.spec.workspace import Workspace
 from zoo.storage.run_archives import Archive, check_store
+from zoo.tracking import delivered
 from zoo.tracking.follower import Follower
 from zoo.tracking.notes import WandbSettings
+from zoo.tracking.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,10 @@ class Session:
     runtime: Runtime
     sources: str
     follower: Follower
+    today: Today
     _single_use: dict[bytes, bool] = field(default_factory=dict)
+    _keys: dict[bytes, str] = field(default_factory=dict)
+    _answered: dict[Any, dict[tuple[str, int], RunFolder]] = field(default_factory=dict)
 
     def pool(self, at_most: int) -> AbstractContextManager[Pool]:
         options = self.options
@@ -61,9 +69,11 @@ class Session:
     def job(
         self, request: TrainRequest, folder: Path, resume: bool = True, **more: Any
     ) -> TrainJob:
-        where = {"numerics": self.launcher.numerics, "device": self.launcher.placement.device}
+        request = self._placed(request)
         return TrainJob(
-            request=msgspec.structs.replace(request, **where),
+            request=request,
+            request_key=self._key(request),
+            allow_stale=self.options.allow_stale,
             runtime=self.runtime,
             gate=self.options.only(GateOptions),
             folder=str(folder),
@@ -73,6 +83,36 @@ class Session:
             print_tables=self.options.verbose > 1,
             **more,
         )
+
+    def finished(self, request: TrainRequest, folder: Path) -> Trained | None:
+        """The run that has answered this very request, if it is not stale. This needs no worker.
+
+        None means only that a worker must look.
+        """
+        if self.options.image or self.options.executor != "local":
+            return None
+        if (place := (folder, request.algo, request.env)) not in self._answered:
+            self._answered[place] = finished_by_request(*place)
+        run = self._answered[place].get((self._key(self._placed(request)), request.seed))
+        with suppress(ZooError):
+            if run and not self.today.changes_since(recorded := identity_of(run.provenance())):
+                result = result_of(run, read_manifest(run.agent))
+                return (
+                    msgspec.structs.replace(result, skipped=True) if recorded.is_complete else None
+                )
+        return None
+
+    def track_finished(self, paths: Sequence[Path]) -> None:
+        """Deliver those that MLflow lacks. Asking it about each would take longer than the rest."""
+        if not (paths and self.options.mlflow):
+            return
+        named = {path.resolve(): path for path in paths}
+        tracker = Tracker.of(self.launcher.workspace)
+        stored = tracker.read_store(delivered.TAGS)[0]
+        done, rest = delivered.split_delivered(tracker, map(RunFolder, named), stored)
+        self.follower.ids |= {str(named[each.run]): each.mlflow_run_id for each in done}
+        for run in rest:
+            self.follower.follow(RunFolder(named[run.path]), has_ended=True)
 
     def train(
         self,
@@ -103,6 +143,17 @@ class Session:
         if archive := self._archive(folder):
             call = replace(call, handler=archived.play, job=archived.PlayJob(archive, job))
         return call.task()
+
+    def _placed(self, request: TrainRequest) -> TrainRequest:
+        where = {"numerics": self.launcher.numerics, "device": self.launcher.placement.device}
+        return msgspec.structs.replace(request, **where)
+
+    def _key(self, request: TrainRequest) -> str:
+        """Cached for all seeds, since it takes reading the config."""
+        unseeded = msgspec.json.encode(msgspec.structs.replace(request, seed=0))
+        if unseeded not in self._keys:
+            self._keys[unseeded] = request_key(self.launcher.workspace, request)
+        return self._keys[unseeded]
 
     def _is_single_use(self, request: TrainRequest) -> bool:
         """Cached for all seeds, since it takes reading the config."""
@@ -146,7 +197,9 @@ def open_session(
         inputs = [*_inputs(workspace, requests), *([] if options.run_store else [Path(sources)])]
         launcher = Launcher(workspace, placement, numerics, inputs, [*outputs, root], options.bars)
         follower = stack.enter_context(Follower(workspace, mlflow=options.mlflow, wandb=wandb))
-        yield Session(options, root, launcher, runtime, sources, follower)
+        yield Session(
+            options, root, launcher, runtime, sources, follower, today(runtime, workspace)
+        )
 
 
 def tracked(
@@ -215,6 +268,6 @@ def _check_env_id(workspace: Workspace, request: TrainRequest) -> None:
 
 def _inputs(workspace: Workspace, requests: Sequence[TrainRequest]) -> list[Path]:
     parents = [request.parent for request in requests if request.parent]
-    names = {request.conf_file for request in requests}
+    names = {name for request in requests for name in (request.conf_file, *(request.inputs or ()))}
     names |= {name for parent in parents for name in (parent.path, parent.replay_buffer)}
     return sorted(path for name in names if name and (path := workspace.root / name).exists())

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import hashlib
 import logging
-import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from zoo.agent import atomic
+from zoo.agent.identity.compare import Identity, Today, identity_of, in_one_line
+from zoo.agent.identity.packages import computing
+from zoo.agent.provenance import Runtime
 from zoo.agent.refs import FoundAgent
 from zoo.agent.run_folder import RunFolder
-from zoo.errors import BadInput
+from zoo.errors import BadInput, ZooError
 from zoo.experiments.pipeline import Build, read_build, read_builds
 from zoo.experiments.training import train_run
 from zoo.playing.scoring import playback
@@ -23,7 +26,7 @@ from zoo.registry.opening import open_agent
 from zoo.registry.pulling import whole_contents
 from zoo.results.benchmark_table import BenchmarkRow, write_benchmark
 from zoo.runtime.choice import choose_runtime
-from zoo.runtime.lock import lock_hash, read_lock
+from zoo.runtime.describe import today
 from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.spec.options.loading import PlayOptions
 from zoo.spec.options.training import TrainOptions
@@ -31,7 +34,6 @@ from zoo.spec.workspace import Workspace
 from zoo.storage import objects
 from zoo.tracking.metrics_tail import MetricsTail
 
-_IMAGE_PYTHON = "3.11"
 _CURVE_POINTS = 200
 
 log = logging.getLogger("zoo")
@@ -42,14 +44,23 @@ class RunFacts(msgspec.Struct, frozen=True):
     digest: str
     timesteps: int
     seconds: int | None
+    identity: Identity | None = None
+    """None in a workspace of release 1, where the agent's manifest has it."""
+    changed: dict[str, str] = {}
+    """What the spec file listed as changed when this agent was built."""
 
 
 def resolve_all(workspace: Workspace) -> None:
-    """Write all that decides each agent's bits, and nothing else. Training depends on that file."""
-    common = toolchain()
-    inputs = {
-        key: {"spec": b.identity(workspace), **common} for key, b in read_builds(workspace).items()
-    }
+    """Write what decides each agent's bits, and nothing else. Training depends on that file.
+
+    Which code and packages an agent uses is known only once it is built. So the file names
+    those that have changed since, and stays as it is while none has.
+    """
+    now, inputs = _today(workspace), {}
+    for key, build in read_builds(workspace).items():
+        changed = _changed(workspace, key, build, now)
+        spec = {"spec": build.identity(workspace), **_toolchain(workspace, key, now)}
+        inputs[key] = spec | ({"changed": changed} if changed else {})
     folder = workspace.registry / "specs"
     for name in ("specs", "results", "index"):  # the last stage depends on two, even if empty
         (workspace.registry / name).mkdir(exist_ok=True)
@@ -61,21 +72,51 @@ def resolve_all(workspace: Workspace) -> None:
             path.unlink()
 
 
-def toolchain() -> dict[str, Any]:
-    on_host = choose_runtime(None) == "host"
-    python = f"{sys.version_info.major}.{sys.version_info.minor}" if on_host else _IMAGE_PYTHON
+def _today(workspace: Workspace) -> Today:
+    return today(Runtime(kind=choose_runtime(None)), workspace)
+
+
+def _toolchain(workspace: Workspace, key: str, now: Today) -> dict[str, Any]:
+    """Release 1 wrote the whole lock's hash. It is kept as it is, so that DVC sees no change."""
+    stored = _spec_file(workspace, key)
     return {
-        "lock": lock_hash(read_lock("cpu")),
+        **({"lock": stored["lock"]} if "lock" in stored else {}),
         "numerics_version": NUMERICS_VERSION,
-        "python": python,
+        "python": computing({"python": now.version_of("python")})["python"],
     }
+
+
+def _changed(workspace: Workspace, key: str, build: Build, now: Today) -> dict[str, str]:
+    if not (_results(workspace, key) / "run.json").is_file():
+        return _spec_file(workspace, key).get("changed", {})  # DVC is about to build it
+    built = _read(workspace, key, "run.json", RunFacts)
+    found = now.changes_since(built.identity or _identity_in_manifest(workspace, build, built))
+    if found:
+        log.warning("%s is out of date: %s.", key, in_one_line(found))
+    return built.changed | {each.key: each.b for each in found}
+
+
+def _identity_in_manifest(workspace: Workspace, build: Build, built: RunFacts) -> Identity:
+    entry = Index(workspace).read(agent_name(build.algo, build.env))
+    if version := entry.with_digest(built.digest):
+        with suppress(ZooError):
+            return identity_of(publishing.manifest_of(whole_contents(workspace, entry, version)))
+        log.warning("%s cannot be pulled, so its code and packages are not compared.", entry.name)
+    return Identity()
+
+
+def _spec_file(workspace: Workspace, key: str) -> dict[str, Any]:
+    with suppress(OSError, msgspec.DecodeError):
+        path = workspace.registry / "specs" / f"{key}.json"
+        return msgspec.json.decode(path.read_bytes(), type=dict)
+    return {}
 
 
 def train_one(workspace: Workspace, key: str) -> None:
     """DVC deletes a stage's outputs before it runs, so the run that can resume lives elsewhere."""
     build = read_build(workspace, key)
-    # A run of another lock or numerics version must be neither resumed nor taken as finished.
-    generation = hashlib.sha256(msgspec.json.encode(toolchain())).hexdigest()[:8]
+    toolchain = _toolchain(workspace, key, _today(workspace))
+    generation = hashlib.sha256(msgspec.json.encode(toolchain)).hexdigest()[:8]
     folder = workspace.runs / "pipeline" / generation
     options = build.only(
         TrainOptions, seed=build.seed, log_folder=folder, resume=True, device="cpu"
@@ -86,7 +127,8 @@ def train_one(workspace: Workspace, key: str) -> None:
     results = _results(workspace, key)
     results.mkdir(parents=True, exist_ok=True)
     seconds = publishing.training_seconds(FoundAgent(run.agent, run))
-    facts = RunFacts(run.status().run_id, trained.digest, trained.timesteps, seconds)
+    made = (identity_of(run.provenance()), _spec_file(workspace, key).get("changed", {}))
+    facts = RunFacts(run.status().run_id, trained.digest, trained.timesteps, seconds, *made)
     atomic.write_json(results / "run.json", facts)
     atomic.write_bytes(results / "curve.csv", _curve(run).encode())
 
@@ -97,6 +139,11 @@ def score_one(workspace: Workspace, key: str) -> None:
     folder = workspace.root / _folder(build)
     manifest, contents = publishing.read_whole(folder)
     run = _read(workspace, key, "run.json", RunFacts)
+    if edits := _today(workspace).edits_since(identity_of(manifest)):
+        raise BadInput(
+            f"Since {key} was built, {in_one_line(edits)}, so a new score would not be that "
+            "version's. `dvc repro` builds it again."
+        )
     episodes = build.episodes or publishing.EPISODES
     agent = open_agent(workspace, folder, options := PlayOptions())
     score = publishing.recorded(playback(workspace, agent, options, episodes=episodes).play())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from zoo.agent.provenance import Runtime
 from zoo.jobs.connection import WORKER_ARGV, Connection, job_error
 from zoo.jobs.messages import Advanced, Done, Emit, Event, Failed, Logged, Ready
 from zoo.jobs.placement import Placement
@@ -110,11 +111,17 @@ class Launcher:
         raise job_error(outcome, ended)
 
 
-def files_read_by(spec: RunSpec, workspace: Workspace) -> list[Path]:
-    """The files outside a run's folder that its spec names, which a container must see."""
+def files_read_by(
+    spec: RunSpec, workspace: Workspace, made_in: Runtime | None = None, *more: str | None
+) -> list[Path]:
+    """The files outside the workspace and the run's folder that a container must see."""
     config = workspace.root / (spec.config.partition(".py/")[0] + ".py")
     buffer = spec.parent and spec.parent.replay_buffer
-    paths = (config, *([Path(buffer)] if buffer else []))
+    # Of what a manifest names, only what --inputs named here: it may be a stranger's.
+    recorded = [name for name in (made_in and made_in.files) or () if name[0] in "/~"]
+    named = (name for name in (workspace.trusted_names() if recorded else ()) if name[:1] in "/~")
+    outside = [path for path in named if any(name.startswith(path) for name in recorded)]
+    paths = (config, *(Path(path).expanduser() for path in (buffer, *outside, *more) if path))
     return [path.absolute() for path in paths if path.exists()]
 
 

@@ -76,7 +76,11 @@ class Pool:
         """A task is taken only when there is room for it. None means: ask again later."""
         source, has_more, self._next_poll = iter(tasks), True, 0.0
         while has_more or self._active():
-            if has_more and self._active() < self._size and time.monotonic() >= self._next_poll:
+            if (
+                has_more
+                and self._active() < max(self._size, 1)
+                and time.monotonic() >= self._next_poll
+            ):
                 try:
                     task = next(source)
                 except StopIteration:

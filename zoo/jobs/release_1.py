@@ -25,7 +25,7 @@ policy print_tables recorded_run recorded_sample replay_buffer reporting request
 resume_interval run save_freq save_replay_buffer scenes seed sources spec steps tensorboard_log
 threads until url vec_env vec_env_wrappers width window with_uuid
 """
-_ONLY_RECORDED = ("runtime",)
+_ONLY_RECORDED = ("runtime", "request_key", "recorded_runtime")
 
 
 def handler_name(name: str, job: msgspec.Struct) -> str:

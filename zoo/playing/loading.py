@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from zoo.agent.gate import check_agent
+from zoo.agent.gate import check_agent, check_spec
+from zoo.agent.refs import OpenedAgent
+from zoo.jobs.handlers.own_code import report_edits
 from zoo.registry.opening import locate
+from zoo.spec.names import own_names
 from zoo.spec.options.loading import PredictOptions
 from zoo.spec.resolve import check_device
 from zoo.spec.workspace import Workspace
@@ -17,11 +20,19 @@ if TYPE_CHECKING:
 
 
 def load_here(workspace: Workspace, options: PredictOptions) -> Agent:
-    checked = check_agent(locate(workspace, options.ref, options, options.which).folder, options)
+    found = locate(workspace, options.ref, options, options.which)
+    checked = check_agent(found.folder, options)
+    if own_names(checked.manifest.spec):
+        report_edits(checked.manifest, only_if_here=True)
 
     from zoo.engine.inference.loading import load_agent
 
     agent = load_agent(checked, check_device(options.device))
-    packages = (*agent.spec.gym_packages, *options.gym_packages)
-    agent.spec = msgspec.structs.replace(agent.spec, gym_packages=tuple(dict.fromkeys(packages)))
+    spec = agent.spec
+    if unmasked := OpenedAgent(found.folder, found.run, checked.manifest).unmasked_spec():
+        own = check_spec(found.folder, unmasked, options)
+        parts = ("env_kwargs", "env_wrappers", "reporting")
+        spec = msgspec.structs.replace(spec, **{part: getattr(own, part) for part in parts})
+    packages = tuple(dict.fromkeys([*spec.gym_packages, *options.gym_packages]))
+    agent.spec = msgspec.structs.replace(spec, gym_packages=packages)
     return agent

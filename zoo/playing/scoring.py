@@ -11,7 +11,8 @@ import msgspec
 
 from zoo.agent import atomic
 from zoo.agent.folders import make_folder
-from zoo.agent.refs import OpenedAgent
+from zoo.agent.gate import check_spec
+from zoo.agent.refs import OpenedAgent, stored_code
 from zoo.agent.run_folder import RunFolder
 from zoo.errors import BadInput
 from zoo.jobs.handlers import playing
@@ -19,7 +20,7 @@ from zoo.jobs.launcher import Launcher, files_read_by
 from zoo.jobs.placement import place, restore_image
 from zoo.runtime.numerics import choose_numerics
 from zoo.spec.options.declaration import Ref
-from zoo.spec.options.loading import GateOptions, PlayOptions
+from zoo.spec.options.loading import PlayOptions
 from zoo.spec.plain import to_plain
 from zoo.spec.resolve import MAX_THREADS, within
 from zoo.spec.workspace import Workspace
@@ -94,7 +95,7 @@ def playback(
     threads = max(options.num_threads or 0, 0)
     job = playing.PlayJob(
         agent=str(agent.folder),
-        gate=options.only(GateOptions),
+        gate=options.gate_for(spec),
         numerics=numerics,
         device=placement.device,
         threads=within(threads, "--num-threads", 1, MAX_THREADS) if threads else None,
@@ -107,8 +108,11 @@ def playback(
         env_kwargs=to_plain(options.env_kwargs or {}, ("env_kwargs",)),
         gym_packages=tuple(options.gym_packages),
         window=window,
+        stored_code=(stored := stored_code(agent.run, made_in, options)),
+        unmasked=(unmasked := agent.unmasked_spec())
+        and check_spec(agent.folder, unmasked, options),
     )
-    inputs = [agent.folder, *files_read_by(spec, workspace)]
+    inputs = [agent.folder, *files_read_by(spec, workspace, made_in, stored)]
     launcher = Launcher(workspace, placement, numerics, inputs, progress=options.progress)
     return Playback(agent, launcher, job)
 

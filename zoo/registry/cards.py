@@ -57,6 +57,7 @@ def card(workspace: Workspace, entry: Entry, version: Version, manifest: Manifes
     spec |= {"parent": manifest.spec.parent and manifest.spec.parent.digest, "reporting": None}
     spec = {k: v for k, v in spec.items() if v not in (None, [], {})}
     made_with = mask(msgspec.to_builtins(manifest.runtime)) | manifest.versions
+    made_with.pop("files", None)  # it can be long, and `zoo inspect` lists it
     normalised = "yes, inside the agent" if STATISTICS in manifest.files else "no"
     again = f"`zoo reproduce {label}` trains the agent again and compares the bits."
     trained = f"{manifest.timesteps:,} steps with seed {manifest.spec.seed}"

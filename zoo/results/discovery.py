@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import Any
 from zoo.agent.foreign.file_names import env_in_path
 from zoo.agent.manifest import MANIFEST
 from zoo.agent.run_folder import RunFolder
+from zoo.errors import BadInput
 from zoo.results.csv_files import (
     env_in_header,
     find_header,
@@ -29,6 +31,8 @@ from zoo.results.runs import (
 from zoo.spec.algorithms import is_algorithm_folder
 
 MAX_DEPTH = 8
+
+log = logging.getLogger("zoo")
 
 
 def find_logs(path: Path) -> list[LoggedRun]:
@@ -49,7 +53,10 @@ def _walk(folder: Path, depth: int, seen: set[Path]) -> Iterator[LoggedRun]:
         return
     seen.add(folder.resolve())
     if RunFolder(folder).exists():
-        yield own_run(folder)
+        try:
+            yield own_run(folder)
+        except BadInput as error:
+            log.warning("%s The run is left out.", error)
         return
     children = sorted(folder.glob("[!.]*"), key=natural_order)
     kinds = {child: _kind(child) for child in children if child.is_file()}

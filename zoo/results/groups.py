@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from collections import defaultdict
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from zoo.agent.identity.compare import INCOMPLETE, code_labels
 from zoo.errors import BadInput, did_you_mean
 from zoo.results.published import scores_compare
 from zoo.results.runs import LoggedRun, flat
@@ -23,6 +25,8 @@ _MAX_VALUE_LENGTH = 24
 _MAX_RUNS_LISTED = 10
 
 Settings = dict[str, str]
+
+log = logging.getLogger("zoo")
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ def group_runs(runs: Sequence[LoggedRun], group_by: str = "auto") -> list[Group]
     Any other `group_by` than auto replaces that rule: see `_chosen_name`.
     """
     envs = _env_names(run.env for run in runs)
+    if runs[1:] and not all(run.identity.is_complete for run in runs):
+        log.warning(INCOMPLETE)
     is_auto = group_by == "auto"
     families = _family_names(runs) if is_auto else [_chosen_name(run, group_by) for run in runs]
     by_family: dict[tuple[str, str], list[LoggedRun]] = defaultdict(list)
@@ -61,10 +67,13 @@ def group_runs(runs: Sequence[LoggedRun], group_by: str = "auto") -> list[Group]
         by_family[envs[run.env], family].append(run)
     groups = []
     for (env, family), members in by_family.items():
-        variants = _by_settings(members) if is_auto else {frozenset(): members}
-        suffixes = _differences([dict(settings) for settings in variants])
-        for suffix, seeds in zip(suffixes, variants.values(), strict=True):
-            groups.append(Group(env, f"{family} {suffix}".strip(), tuple(seeds)))
+        for code, same_code in _by_code(members).items() if is_auto else [("", members)]:
+            variants = _by_settings(same_code) if is_auto else {frozenset(): same_code}
+            known = _by_settings(members) if code else variants
+            suffixes = dict(zip(known, _differences([*map(dict, known)]), strict=True))
+            for settings, seeds in variants.items():
+                name = f"{family} {suffixes[settings]}".strip() + f" ({code})" * bool(code)
+                groups.append(Group(env, name, tuple(seeds)))
     return sorted(groups, key=lambda group: group.env)
 
 
@@ -98,6 +107,13 @@ def describe_run(run: LoggedRun) -> str:
     files += [path.name for path in (*run.progress, *run.evaluations)]
     files += ["TensorBoard"] if run.events else []
     return f"{run.name} ({', '.join(files) or 'no logs'})"
+
+
+def _by_code(runs: list[LoggedRun]) -> dict[str, list[LoggedRun]]:
+    by_label = defaultdict(list)
+    for run, label in zip(runs, code_labels([run.identity for run in runs]), strict=True):
+        by_label[label].append(run)
+    return by_label
 
 
 def _by_settings(runs: list[LoggedRun]) -> dict[frozenset[tuple[str, str]], list[LoggedRun]]:

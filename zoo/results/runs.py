@@ -12,6 +12,7 @@ from typing import Any, Literal
 import msgspec
 
 from zoo.agent.foreign.settings import read_settings
+from zoo.agent.identity.compare import Identity, identity_of
 from zoo.agent.run_folder import RunFolder
 from zoo.spec.algorithms import ALGORITHMS
 from zoo.spec.frame_skip import SKIP_ARGUMENTS
@@ -53,6 +54,8 @@ class LoggedRun:
     """For bare SB3 logs: the name that their paths give them, in place of the algorithm's."""
     argument: str = ""
     """The RUN argument under which it was found."""
+    identity: Identity = field(default_factory=Identity)
+    """The user's files and the packages that it used."""
     label: str | None = None
     mlflow_run_id: str | None = None
     registry_ref: str | None = None
@@ -73,8 +76,11 @@ def own_run(folder: Path) -> LoggedRun:
     fields["fine_tuned"] = bool(fields.pop("parent")) or None
     for name in ("env_wrappers", "vec_env_wrappers", "callbacks"):
         fields[name] = {part["name"].rpartition(".")[2]: part["kwargs"] for part in fields[name]}
+    identity = Identity()
     if (folder / "provenance.json").is_file():
-        circumstances |= msgspec.to_builtins(run.provenance())
+        identity = identity_of(provenance := run.provenance())
+        circumstances |= msgspec.to_builtins(provenance)
+        circumstances["runtime"].pop("files", None)
     monitors = [path for path in folder.glob("[!.]*") if path.name.lower().endswith("monitor.csv")]
     return LoggedRun(
         folder=folder,
@@ -89,6 +95,7 @@ def own_run(folder: Path) -> LoggedRun:
         frames_per_step=_frames_per_step(fields["env_wrappers"]),
         settings=mask(fields.pop("hyperparams") | {k: v for k, v in fields.items() if v}),
         circumstances=mask(circumstances),
+        identity=identity,
     )
 
 

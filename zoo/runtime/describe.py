@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import os
 import subprocess
+from pathlib import Path
 
+import msgspec
+
+from zoo.agent.identity.compare import Today
+from zoo.agent.identity.files import Locator
+from zoo.agent.identity.packages import normalised
 from zoo.agent.provenance import Runtime
 from zoo.runtime.choice import RuntimeKind
-from zoo.runtime.context import PACKAGE, BuildContext
+from zoo.runtime.context import PACKAGE, BuildContext, flavour_of, own_pins
 from zoo.runtime.images import ensure_image
-from zoo.runtime.lock import installed_flavour, lock_hash
+from zoo.runtime.lock import IMAGE_PYTHON, image_pins, installed_flavour, lock_hash, read_lock
+from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.spec.workspace import Workspace
 
 
@@ -17,6 +24,28 @@ def describe_runtime(
     runtime: RuntimeKind, workspace: Workspace, *, image: str | None = None
 ) -> Runtime:
     """Describe `runtime`, first pulling or building its image if it needs one."""
+    commit, dirty = _workspace_state(workspace)
+    users = {"workspace_commit": commit, "workspace_dirty": dirty} if commit else {}
+    return msgspec.structs.replace(_image_and_code(runtime, workspace, image), **users)
+
+
+def today(runtime: Runtime, workspace: Workspace) -> Today:
+    """What a run would get in `runtime`. An image has the lock's packages, and not the host's."""
+    locator = Locator.of(workspace)
+    if runtime.kind == "host":
+        return Today(locator, NUMERICS_VERSION)
+    lock = read_lock(flavour_of(runtime.kind)) + own_pins(workspace)
+    if runtime.lock_hash not in (None, lock_hash(lock)):  # another image, whose worker will judge
+        lock = ""
+    locked = {"python": IMAGE_PYTHON} | {normalised(p.name): p.version for p in image_pins(lock)}
+
+    def version_of(name: str) -> str | None:
+        return locked.get(normalised(name))
+
+    return Today(locator, NUMERICS_VERSION, version_of)
+
+
+def _image_and_code(runtime: RuntimeKind, workspace: Workspace, image: str | None) -> Runtime:
     if runtime == "host":
         context = BuildContext.current(installed_flavour())
         commit, dirty = _git_state()
@@ -45,12 +74,32 @@ def _git_state() -> tuple[str | None, bool | None]:
     """The commit of the sb3-zoo checkout, and whether what goes into an image differs from it."""
     if not (PACKAGE.parent / ".git").exists():
         return None, None
-    status = ["status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--", "zoo", "docker"]
-    try:
-        lines = subprocess.check_output(
-            ["git", "--no-optional-locks", *status], cwd=PACKAGE.parent, stderr=subprocess.DEVNULL
-        ).splitlines()
-    except (OSError, subprocess.CalledProcessError):
+    return _commit_and_changes(PACKAGE.parent, "--", "zoo", "docker")
+
+
+def _workspace_state(workspace: Workspace) -> tuple[str | None, bool | None]:
+    """Dirty means a changed tracked file or a new Python file: a run's own output is neither."""
+    commit, dirty = _commit_and_changes(workspace.root, "--untracked-files=no")
+    if commit and not dirty:
+        ours = ("**/code/" + "[0-9a-f]" * 16 + "/*", ".zoo/**")
+        untracked = ["--others", "--exclude-standard", "--", "*.py"]
+        dirty = bool(
+            _git(workspace.root, "ls-files", *untracked, *(f":(exclude,glob){p}" for p in ours))
+        )
+    return commit, dirty
+
+
+def _commit_and_changes(folder: Path, *options: str) -> tuple[str | None, bool | None]:
+    lines = _git(folder, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", *options)
+    if not lines:
         return None, None
     commit = lines[0].removeprefix(b"# branch.oid ").decode()
     return commit if commit.isalnum() else None, any(not line.startswith(b"#") for line in lines)
+
+
+def _git(folder: Path, *words: str) -> list[bytes]:
+    command = ["git", "--no-optional-locks", *words]
+    try:
+        return subprocess.check_output(command, cwd=folder, stderr=subprocess.DEVNULL).splitlines()
+    except (OSError, subprocess.CalledProcessError):
+        return []

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from zoo.agent.versions import installed_version
 from zoo.runtime.context import Flavour, docker_folder, lock_name
 
+IMAGE_PYTHON = "3.11"
+
 _PIN = re.compile(r"^([\w.-]+)===?([^\s;]+)(?: ; (.+?))?(?: \\)?$", re.MULTILINE)
 
 
@@ -33,6 +35,15 @@ def read_lock(flavour: Flavour) -> str:
 
 def pins(lock: str) -> list[Pin]:
     return [Pin(*fields) for fields in _PIN.findall(lock)]
+
+
+def image_pins(lock: str) -> list[Pin]:
+    """The pins that an image installs."""
+    from packaging.markers import Marker
+
+    image = {"python_version": IMAGE_PYTHON, "python_full_version": f"{IMAGE_PYTHON}.2"}
+    image |= {"sys_platform": "linux", "platform_system": "Linux", "platform_machine": "x86_64"}
+    return [pin for pin in pins(lock) if not pin.marker or Marker(pin.marker).evaluate(image)]
 
 
 def lock_hash(lock: str) -> str:

@@ -38,6 +38,7 @@ _CONFLICTING = (
     *("OMP_DYNAMIC", "OMP_THREAD_LIMIT", "MKL_DYNAMIC"),
 )
 _ALWAYS = {
+    "PYTHONHASHSEED": "0",  # or an env that iterates over a set of strings would not repeat
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
     "TORCH_DISABLE_NATIVE_JIT": "1",  # on CUDA, torch would otherwise need a C compiler
     "OPENBLAS_NUM_THREADS": "1",  # until the spec's own count is set
@@ -84,4 +85,15 @@ def activate(numerics: Numerics) -> bool:
         for name in os.environ.keys() - wanted.keys():
             del os.environ[name]
         os.environ.update(wanted)
-    return wanted == dict(os.environ)
+    return wanted == dict(os.environ) and has_fixed_hash_order()
+
+
+def has_fixed_hash_order() -> bool:
+    return not sys.flags.hash_randomization
+
+
+def restart_with_fixed_hash_order() -> None:
+    """Python reads PYTHONHASHSEED only as it starts. Without this, each job needs a new process."""
+    if os.environ.get("PYTHONHASHSEED") != "0":
+        arguments = [sys.executable, *sys.orig_argv[1:]]
+        os.execve(sys.executable, arguments, os.environ | {"PYTHONHASHSEED": "0"})

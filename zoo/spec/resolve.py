@@ -53,6 +53,7 @@ class TrainRequest(msgspec.Struct, frozen=True, kw_only=True):
     threads: int | None = None
     device: str = "auto"
     reporting: Reporting = Reporting()
+    inputs: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
     spec_fields: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
     """Further fields of the RunSpec. Unset if empty: sweeps name folders by a request's hash."""
 

@@ -80,19 +80,15 @@ def find_object(name: str) -> Any:
     return found
 
 
-def source_hashes(names: list[str]) -> dict[str, str]:
-    """SHA-256 of each imported source file in the packages and configs that `names` are from."""
+def source_files(names: list[str]) -> dict[str, Path]:
+    """Each imported source file in the packages and configs that `names` are from."""
     sources = {name.partition(IN_CONFIG)[0] for name in names}
     packages = {source.partition(".")[0] for source in sources if not source.endswith(".py")}
     files = {source: Workspace.find().root / source for source in sources if source.endswith(".py")}
     for name, module in list(sys.modules.items()):
         if name.partition(".")[0] in packages and getattr(module, "__file__", None):
             files[name] = Path(str(module.__file__))
-    return {
-        name: hashlib.sha256(path.read_bytes()).hexdigest()
-        for name, path in sorted(files.items())
-        if path.is_file()
-    }
+    return {name: path for name, path in sorted(files.items()) if path.is_file()}
 
 
 @functools.cache

@@ -43,7 +43,7 @@ def without_secrets(file: Path) -> bytes:
 
 
 def _masked(name: str, content: object) -> object:
-    if name == "manifest.json" and isinstance(content, dict):
-        # The rest is keyed by observation names, and the gate needs it whatever those look like.
-        return content | {key: mask(content[key]) for key in ("spec", "runtime") if key in content}
+    # The rest is keyed by the names of observations and files, which must stay as they are.
+    if name in ("manifest.json", "provenance.json") and isinstance(content, dict):
+        return content | ({"spec": mask(content["spec"])} if "spec" in content else {})
     return mask(content)

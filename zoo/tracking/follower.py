@@ -77,7 +77,7 @@ class Follower:
 
     def __exit__(self, *exception: object) -> None:
         outcome = self._finish()
-        self.ids = outcome.ids
+        self.ids |= outcome.ids
         if self._notes and self._setup.mlflow and outcome.mlflow_problem:
             [(key, note), *others] = self._notes.items()
             is_one_run = isinstance(note, RunNote) and not others

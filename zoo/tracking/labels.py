@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from zoo.agent.provenance import Provenance
+from zoo.agent.provenance import Provenance, Runtime
 from zoo.spec.masking import mask
 from zoo.spec.run_spec import RunSpec
 
@@ -27,13 +27,23 @@ def run_name(spec: RunSpec, folder_name: str) -> str:
     return f"{spec.algo}-seed{spec.seed}-{spec.env}" + (f" #{number[1]}" if number else "")
 
 
-def group_name(spec: RunSpec) -> str:
+def group_name(spec: RunSpec, runtime: Runtime | None = None) -> str:
     """Shared by the runs that differ in nothing but their seed and how they were watched."""
     fields = mask(msgspec.to_builtins(spec))
     for name in ("seed", "reporting", "config", "env_asked"):
         del fields[name]
     content = json.dumps(fields, sort_keys=True).encode()
-    return f"{spec.algo}-{hashlib.sha256(content).hexdigest()[:6]}"
+    code = f"-{runtime.code_group}" if runtime and runtime.code_group else ""
+    return f"{spec.algo}-{hashlib.sha256(content).hexdigest()[:6]}{code}"
+
+
+def source_tags(spec: RunSpec, runtime: Runtime) -> dict[str, str]:
+    """The group can change while a run reads more files, so these are tags and not params."""
+    tags = {"zoo.group": group_name(spec, runtime), "zoo.code": runtime.code_group}
+    tags["mlflow.source.git.commit"] = runtime.workspace_commit or runtime.git_commit or ""
+    if runtime.workspace_commit:
+        tags["mlflow.source.git.dirty"] = json.dumps(runtime.workspace_dirty)
+    return {key: value for key, value in tags.items() if value}
 
 
 def params(spec: RunSpec, provenance: Provenance) -> dict[str, str]:
@@ -49,6 +59,8 @@ def params(spec: RunSpec, provenance: Provenance) -> dict[str, str]:
             fields[_unused(short_name, fields)] = component["kwargs"]
     fields["version"] = provenance.versions
     fields["runtime"] = mask(msgspec.to_builtins(provenance.runtime))
+    for name in ("files", "code_group"):
+        fields["runtime"].pop(name, None)
     entries: dict[str, str] = {}
     set_fields = {name: value for name, value in fields.items() if value not in (None, {}, [])}
     for key, value in (*_leaves(set_fields), *_leaves(hyperparams)):

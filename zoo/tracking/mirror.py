@@ -40,7 +40,7 @@ _MLFLOW_STATUS = {
 
 def delivery_mark(state: str, status: Status) -> str:
     """Says which state of a run that has stopped was delivered."""
-    return f"{state} {status.updated!r}"
+    return f"{state} {status.updated!r}" + " stale" * len(status.allowed_stale or ())
 
 
 def folder_tag(tracker: Tracker, path: Path) -> str:
@@ -50,9 +50,7 @@ def folder_tag(tracker: Tracker, path: Path) -> str:
 
 def describing_tags(run: RunFolder) -> dict[str, str]:
     spec, provenance = run.spec(), run.provenance()
-    tags = {"zoo.group": labels.group_name(spec)}
-    if provenance.runtime.git_commit:
-        tags["mlflow.source.git.commit"] = provenance.runtime.git_commit
+    tags = labels.source_tags(spec, provenance.runtime)
     if spec.parent:
         tags["zoo.parent_digest"] = spec.parent.digest
     return tags
@@ -92,7 +90,7 @@ class Mirror:
         changed = self._send_place()
         if self._tags.get(DELIVERED_TAG) == version and self._has_artifacts():
             return changed
-        if not self._is_described:
+        if not self._is_described or state != "running":  # a run records more files as it goes
             self._describe()
         if state == "running":
             changed |= self._send_tags(self._state_tags(state, status) | {DELIVERED_TAG: "partly"})
@@ -119,6 +117,8 @@ class Mirror:
 
     def _state_tags(self, state: str, status: Status) -> dict[str, str]:
         tags = {"zoo.state": state, "zoo.exact": json.dumps(status.exact)}
+        if status.allowed_stale:
+            tags["zoo.allowed_stale"] = ", ".join(status.allowed_stale)[: labels.MAX_VALUE_LENGTH]
         reason = _DIED if state == "died" else status.reason
         if reason or "zoo.reason" in self._tags:
             secrets = secrets_in(msgspec.to_builtins(self._run.spec()))

@@ -16,7 +16,7 @@ from zoo.errors import BadInput
 from zoo.spec.algorithms import OFF_POLICY_BASE, Algorithm, algorithm, is_own
 from zoo.spec.arguments import Argument
 from zoo.spec.hyperparams import ZOO_KEYS
-from zoo.spec.masking import MASK
+from zoo.spec.masking import MASK, mask, masked_keys
 from zoo.spec.options.declaration import declared
 from zoo.spec.options.training import RunOptions
 from zoo.spec.plain import OBJECT, from_plain, to_plain
@@ -41,15 +41,17 @@ def as_written(settings: Settings, values: dict[str, Any]) -> dict[str, Any]:
             return None
 
     written = {}
-    for key, plain in values.items():
+    for key, plain in mask(values).items():
         value = from_plain(plain, str)
         keeps_meaning = OBJECT not in str(plain) or spec({key: plain}) == spec(
             {key: to_plain(value)}
         )
-        if keeps_meaning and MASK not in str(plain):
+        if keeps_meaning:
             written[key] = value
         else:
-            log.warning("%s holds a credential or a Python object. Copy it from your config.", key)
+            log.warning("%s holds a Python object. Copy it from your config.", key)
+    for key in masked_keys(written):
+        log.warning("%s holds a credential, and is written as %s. Fill it in.", key, MASK)
     return written
 
 
@@ -93,7 +95,7 @@ def train_command(record: Record, config: Path) -> str:
     if settings.gym_packages:
         words += ["--gym-packages", *settings.gym_packages]
     if settings.eval_env_kwargs:
-        pairs = from_plain(settings.eval_env_kwargs, str).items()
+        pairs = from_plain(mask(settings.eval_env_kwargs), str).items()
         words += ["--eval-env-kwargs", *(f"{key}:{value!r}" for key, value in pairs)]
     if record.trained_agent:
         words += ["-i", record.trained_agent]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import math
 import shutil
@@ -14,6 +15,7 @@ from typing import Any
 import msgspec
 from optuna.trial import FrozenTrial, TrialState
 
+from zoo.agent.identity.compare import Identity, in_one_line
 from zoo.agent.run_folder import RunFolder
 from zoo.errors import RunFailed, ZooError
 from zoo.experiments.session import Session
@@ -48,6 +50,7 @@ class Searcher:
     def run_trials(self, n_trials: int, first_params: dict[str, Any]) -> None:
         def tasks() -> Iterator[Task[None] | None]:
             while not self.store.is_all_taken(n_trials):
+                self._check_code()
                 trial = self.store.claim(self.settings, n_trials, first_params)
                 yield self._trial(trial, n_trials) if trial else None
 
@@ -70,6 +73,7 @@ class Searcher:
             self.pool.display.count(sum(map(len, new.values())), len(new) * n_seeds, "final runs")
 
         if new:
+            self._check_code()
             listing = ", ".join(map(str, new))
             log.info("Training the trials %s again on %s unused seeds.", listing, n_seeds)
         self.pool.run(task(trials[number], seed) for number in new for seed in seeds)
@@ -135,6 +139,10 @@ class Searcher:
         request = with_values(self.request, overlaid(settings.values, sampled))
         request = msgspec.structs.replace(request, seed=seed, reporting=reporting)
         trained = yield from session.train(request, folder, label, on_event, group)
+        if (
+            changed := self.store.add_identity(trained.identity)
+        ) and not session.options.allow_stale:
+            raise RunFailed(f"It cannot be compared with the other trials: {in_one_line(changed)}.")
         played = yield from session.play(
             request,
             folder,
@@ -147,6 +155,17 @@ class Searcher:
         if not math.isfinite(score := fmean(played.rewards)):
             raise RunFailed("The final agent's score is not finite. Check the env's rewards.")
         return score
+
+    def _check_code(self) -> None:
+        today = dataclasses.replace(self.session.today)  # a new one, which reads the files again
+        if not (changed := today.changes_since(self.store.identity() or Identity())):
+            return
+        if not self.session.options.allow_stale:
+            raise RunFailed(
+                f"While the study ran, {in_one_line(changed)}, so later trials would not compare. "
+                "Undo that to continue it, or run the command again for a new study."
+            )
+        self.store.allow_stale(changed)
 
     def _count(self, n_trials: int) -> None:
         trials = self.store.trials()

@@ -10,6 +10,7 @@ import msgspec
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
+from zoo.agent.identity.compare import Difference, Identity, differences
 from zoo.errors import BadInput
 from zoo.spec.masking import mask
 from zoo.tuning import sampling
@@ -17,7 +18,7 @@ from zoo.tuning.settings import Finals, Record, Settings, check_same, read_recor
 from zoo.tuning.space import sampled_values
 from zoo.tuning.storage import Storage
 
-_RECORD, _FINALS = "zoo.study", "zoo.finals"
+_RECORD, _FINALS, _CODE, _STALE = "zoo.study", "zoo.finals", "zoo.code", "zoo.allowed_stale"
 
 
 class TrialStore:
@@ -105,6 +106,23 @@ class TrialStore:
         self._storage.set_trial_state_values(trial_id, state, values)
         self._locks.release(self._lock(number))
         return self.trial(number)
+
+    def identity(self) -> Identity | None:
+        """The code and packages of its trials so far."""
+        stored = self.study.user_attrs.get(_CODE)
+        return None if stored is None else msgspec.convert(stored, Identity)
+
+    def add_identity(self, new: Identity) -> list[Difference]:
+        """Returns how `new` differs from the earlier trials', whose version is kept."""
+        with self._locks.held(self.name):
+            known = self.identity() or Identity()
+            if (joined := known | new) != known:
+                self.study.set_user_attr(_CODE, msgspec.to_builtins(joined))
+        return differences(known, new)
+
+    def allow_stale(self, changed: list[Difference]) -> None:
+        noted = {*self.study.user_attrs.get(_STALE, ()), *map(str, changed)}
+        self.study.set_user_attr(_STALE, sorted(noted))
 
     def finals(self) -> Finals | None:
         stored = self.study.user_attrs.get(_FINALS)

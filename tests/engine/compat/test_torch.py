@@ -89,3 +89,35 @@ def test_optimisers_keep_the_state_that_the_fast_engine_writes(kind, moments):
 def test_torch_reads_the_variable_that_turns_off_its_run_time_kernels():
     sources = Path(torch.__file__).with_name("_native").glob("*.py")
     assert any("TORCH_DISABLE_NATIVE_JIT" in source.read_text() for source in sources)
+
+
+def test_every_kind_of_hook_is_counted():
+    from torch.nn.modules.module import register_module_forward_hook
+    from torch.optim.optimizer import register_optimizer_step_post_hook
+
+    from zoo.engine.compat.torch import global_hook_count, hook_count
+
+    layer = torch.nn.Linear(1, 1)
+    holders = (layer, layer.weight, optimizer := torch.optim.Adam(layer.parameters()))
+    for count, register in enumerate(
+        [
+            *(layer.register_forward_hook, layer.register_forward_pre_hook),
+            *(layer.register_full_backward_hook, layer.register_full_backward_pre_hook),
+            *(layer.weight.register_hook, layer.weight.register_post_accumulate_grad_hook),
+            *(optimizer.register_step_pre_hook, optimizer.register_step_post_hook),
+        ]
+    ):
+        assert hook_count(*holders) == count
+        register(print)
+    assert (hook_count(*holders), global_hook_count()) == (8, 0)
+    with register_module_forward_hook(print), register_optimizer_step_post_hook(print):
+        assert global_hook_count() == 2
+
+
+def test_a_schedulers_wrapper_of_step_is_recognised():
+    from zoo.engine.compat.torch import is_scheduler_wrapper
+
+    optimizer = torch.optim.Adam(torch.nn.Linear(1, 1).parameters())
+    assert not is_scheduler_wrapper(optimizer.step)
+    torch.optim.lr_scheduler.StepLR(optimizer, 1)
+    assert is_scheduler_wrapper(optimizer.step)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -87,3 +88,25 @@ def _guarded_once_dynamo_loads(guarded: Any, unguarded: Callable[..., Any]) -> C
         return (guarded if "torch._dynamo" in sys.modules else unguarded)(*args, **kwargs)
 
     return method
+
+
+_HOOKS = (
+    *("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"),
+    *("_post_accumulate_grad_hooks", "_optimizer_step_pre_hooks", "_optimizer_step_post_hooks"),
+)
+
+
+def hook_count(*holders: torch.nn.Module | torch.Tensor | Optimizer | None) -> int:
+    return sum(len(getattr(holder, name, None) or ()) for holder in holders for name in _HOOKS)
+
+
+def global_hook_count() -> int:
+    """Of the hooks on every module or every optimiser."""
+    homes = (sys.modules[name] for name in ("torch.nn.modules.module", "torch.optim.optimizer"))
+    is_hooks = re.compile(r"_global_(forward|backward|optimizer)(_pre|_post)?_hooks").fullmatch
+    return sum(len(hooks) for home in homes for name, hooks in vars(home).items() if is_hooks(name))
+
+
+def is_scheduler_wrapper(step: Callable[..., Any]) -> bool:
+    """Whether an LR scheduler has put this in place of an optimiser's `step`, to count calls."""
+    return hasattr(step, "_wrapped_by_lr_sched")

@@ -11,6 +11,8 @@ from typing import Any
 import gymnasium as gym
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
+from zoo.agent.identity import observer
+from zoo.engine.resume.simulators import StateAccess
 from zoo.engine.wrappers import Env
 from zoo.errors import ZooError, explain
 
@@ -20,7 +22,8 @@ _FAILURE = "zoo_creation_error"
 def subprocess_envs(makers: Sequence[Callable[[], Env]], *, preload: str) -> SubprocVecEnv:
     """No env is made in this process. A worker's error is raised here."""
     multiprocessing.set_forkserver_preload([preload])  # torch then loads once for all workers
-    return _Workers([functools.partial(_start, make) for make in makers])
+    setup = watching.setup if (watching := observer.active()) else None
+    return _Workers([functools.partial(_start, make, setup) for make in makers])
 
 
 class _Workers(SubprocVecEnv):
@@ -39,13 +42,17 @@ class _FailedEnv(gym.Env[Any, Any]):
     observation_space = action_space = gym.spaces.Discrete(1)
 
 
-def _start(make: Callable[[], Env]) -> Env:
+def _start(make: Callable[[], Env], setup: observer.Setup | None) -> Env:
     # A signal to the whole process group must not end the workers while the run saves its state.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     failure: ZooError | None = None
+    if setup:
+        observer.join(setup)
     try:
         env = make()
+        if isinstance(env, StateAccess):
+            env.keep_user_globals()
     except Exception as error:
         env, failure = _FailedEnv(), explain(error)
     setattr(env, _FAILURE, failure)

@@ -37,12 +37,12 @@ _NOT_RESTORED = ("skipped", "opaque", "space")
 _Path = tuple[Any, ...]
 
 # Code and settings, and the parts of a run that are captured separately.
-_NOT_STATE = (
+NOT_STATE = (
     *(type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType),
     *(np.ufunc, np.dtype, torch.dtype, torch.device, range, slice, PurePath, io.IOBase),
     *(logging.Logger, Logger, gym.Env, gym.envs.registration.EnvSpec, VecEnv, BaseAlgorithm),
 )
-_PACKAGES_WITH_HANDLES = (
+PACKAGES_WITH_HANDLES = (
     *("asyncio", "concurrent", "http", "logging", "multiprocessing", "queue", "subprocess"),
     *("tempfile", "threading", "mlflow", "psutil", "rich", "tensorboard", "torch", "tqdm", "wandb"),
 )
@@ -100,17 +100,17 @@ class _Capture:
                 kind.__name__,
                 {k: self.value(v, (*path, k)) for k, v in items.items()},
             )
-        if _is_plain(kind) and hasattr(value, "__dict__"):
+        if is_plain(kind) and hasattr(value, "__dict__"):
             return "object", (kind.__name__, self.fields(value, path))
         return "opaque", None
 
 
-def _is_plain(kind: type) -> bool:
+def is_plain(kind: type) -> bool:
     """Whether its attributes are all of an object's state, and none is a handle of this process."""
     packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
     is_python = kind.__new__ is object.__new__
     return kind is types.SimpleNamespace or (
-        is_python and packages.isdisjoint(_PACKAGES_WITH_HANDLES)
+        is_python and packages.isdisjoint(PACKAGES_WITH_HANDLES)
     )
 
 
@@ -122,7 +122,7 @@ def _capture_leaf(value: Any) -> tuple[str, Tree] | None:
             RuntimeError
         ):  # it holds a tensor of a graph, so capture its items one by one
             return "data", copy.deepcopy(value)
-    if isinstance(value, _NOT_STATE):
+    if isinstance(value, NOT_STATE):
         return "skipped", None
     if isinstance(value, GENERATORS) and not isinstance(value, random.SystemRandom):
         return "generator", (type(value).__name__, generator_state(value))

@@ -8,10 +8,13 @@ from typing import Any
 import gymnasium as gym
 from stable_baselines3.common.atari_wrappers import EpisodicLifeEnv
 
+from zoo.engine.resume import fingerprints
 from zoo.engine.resume.attributes import capture_attributes, restore_attributes
+from zoo.engine.resume.fingerprints import not_restored
 from zoo.engine.resume.generators import capture_generators, restore_generators
 from zoo.engine.resume.replay import Replayable
 from zoo.engine.resume.trees import Tree
+from zoo.engine.resume.user_globals import UserGlobals
 
 
 def restorable(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
@@ -27,6 +30,15 @@ class StateAccess(gym.Wrapper[Any, Any, Any, Any]):
         layers = list(_wrappers(env))
         self._simulator = next(layer for layer in layers if isinstance(layer, Replayable))
         self._wrappers = [layer for layer in layers if layer is not self._simulator]
+        self._functions_at_start = self._functions()
+        self._globals: UserGlobals | None = None
+
+    def keep_user_globals(self) -> None:
+        """For an env that has a process of its own."""
+        self._globals = UserGlobals()
+
+    def _functions(self) -> fingerprints.Marks:
+        return fingerprints.function_marks([*self._wrappers, self.unwrapped])
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         if arguments.get("seed") is not None:
@@ -39,6 +51,8 @@ class StateAccess(gym.Wrapper[Any, Any, Any, Any]):
         return {
             "simulator": self._simulator.capture(),
             "wrappers": [capture_attributes(wrapper) for wrapper in self._wrappers],
+            "functions": fingerprints.changed(self._functions_at_start, self._functions()),
+            "globals": self._globals and self._globals.capture(),
             "generators": capture_generators(),
         }
 
@@ -46,10 +60,24 @@ class StateAccess(gym.Wrapper[Any, Any, Any, Any]):
         """Restore as much as possible, and return any problem. Raising would end a worker."""
         if len(tree["wrappers"]) != len(self._wrappers):
             return "its wrappers are not those that it was stopped with"
+        user_globals = self._globals if tree.get("globals") else None
+        if user_globals:
+            user_globals.restore(tree["globals"])
         problem = self._simulator.restore(tree["simulator"])
         for wrapper, attributes in zip(self._wrappers, tree["wrappers"], strict=True):
             if lost := restore_attributes(wrapper, attributes):
                 problem = problem or f"{', '.join(lost)} cannot be stored"
+        saved = tree.get("functions")  # release 1 did not save these
+        lost = (
+            []
+            if saved is None
+            else not_restored(self._functions_at_start, saved, self._functions())
+        )
+        if user_globals:
+            user_globals.restore(tree["globals"])
+            lost += user_globals.not_restored(tree["globals"])
+        if lost:
+            problem = problem or f"{', '.join(lost)} changed and cannot be stored"
         restore_generators(tree["generators"])
         return problem
 

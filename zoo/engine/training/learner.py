@@ -97,14 +97,14 @@ def build_learner(spec: RunSpec, *, is_new: bool = True) -> Iterator[Learner]:
         yield Learner(spec, agent, recorders[0], logs, [build_callback(c) for c in spec.callbacks])
 
 
-def start_from(learner: Learner, parent: CheckedAgent) -> None:
+def start_from(learner: Learner, parent: CheckedAgent, *, with_buffer: bool = True) -> None:
     """Fine-tune: take the parent's weights and statistics, and its replay buffer if it kept one."""
     model = learner.agent.model
     check_spaces(load_agent(parent), learner.agent)
     fix = "Keep the normalize, frame_stack and use_sde settings that it was trained with."
     with as_bad_input(f"Cannot start from {parent.folder}", fix):
         load_weights(learner.agent, parent)
-    if replay_buffer := learner.spec.parent and learner.spec.parent.replay_buffer:
+    if with_buffer and (replay_buffer := learner.spec.parent and learner.spec.parent.replay_buffer):
         log.info("Starting with the replay buffer in %s.", replay_buffer)
         tree = read_tree(Path(replay_buffer))
         restore_replay_buffer(vars(model)["replay_buffer"], tree, close_open_episode=True)

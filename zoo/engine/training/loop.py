@@ -23,6 +23,7 @@ from zoo.agent.progress import Progress
 from zoo.agent.run_folder import RunFolder
 from zoo.engine.compat.torch import is_invalid_distribution, nondeterministic_operation
 from zoo.engine.envs.time_limits import EPISODE_CAP, cap_notice, learns_from_whole_episodes
+from zoo.engine.fast.overrides import OverrideCheck
 from zoo.engine.inference.evaluate import Episode, play
 from zoo.engine.inference.saving import save_agent
 from zoo.engine.resume import snapshots, training_state
@@ -34,6 +35,7 @@ from zoo.engine.training.sb3_logger import make_logger, set_up_log_interval
 from zoo.engine.training.stop_request import StopRequest
 from zoo.errors import Interrupted, RunFailed, ZooError, is_out_of_space
 from zoo.spec.evaluation import for_evaluation
+from zoo.spec.names import own_names
 from zoo.spec.own_algorithms import find_algorithm
 
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -53,6 +55,10 @@ class Controls:
     allow_inexact: bool = False
     until: float = math.inf
     """Finish at this step, in the middle of a rollout, where a checkpoint would be saved."""
+    record_inputs: Callable[[], None] = lambda: None
+    """Called before an agent or the state is saved."""
+    allow_overrides: bool = False
+    """Only warn where the fast engine ignores the user's code, which release 1's runs rely on."""
 
 
 class _StepLimitReached(Exception):
@@ -127,6 +133,9 @@ class _Training(BaseCallback):
         self.seconds_evaluated_since_signal = 0.0
         self.has_cut_an_episode = False
         self.waits_for_episodes = learns_from_whole_episodes(self.spec)
+        self.overrides: OverrideCheck | None = None
+        if self.spec.engine == "fast" and (own_names(self.spec) or ".py/" in self.spec.config):
+            self.overrides = OverrideCheck(self.model, only_warn=controls.allow_overrides)
 
     def learn(self) -> Manifest:
         model, run = self.model, self.run
@@ -155,6 +164,7 @@ class _Training(BaseCallback):
 
     def _on_training_start(self) -> None:
         self.state.begin()
+        self._check_before_saving()
         if self.snapshot is None:
             truncate_logs(self.run.path, {})
         else:
@@ -162,6 +172,15 @@ class _Training(BaseCallback):
             self.snapshot = None
         self.evaluations.write(self.run.evaluations)
         self.run.update_status(state="running", step=self.model.num_timesteps, reason=None)
+
+    def _on_rollout_end(self) -> None:
+        if self.overrides and self.learner.callbacks:
+            self.overrides.check_model()
+
+    def _check_before_saving(self) -> None:
+        if self.overrides:
+            self.overrides.check_everything()
+        self.controls.record_inputs()
 
     def _on_step(self) -> bool:
         step = self.num_timesteps
@@ -195,6 +214,7 @@ class _Training(BaseCallback):
         number = self.controls.stop.signal_number
         if number is None and not self.state.save_is_due():
             return
+        self._check_before_saving()
         saved = self.state.save(step)
         if number is not None:
             raise self._interruption(number, saved=saved)
@@ -250,6 +270,7 @@ class _Training(BaseCallback):
             self._save_agent(self.run.best, "best", evaluation=score)
 
     def _save_agent(self, folder: Path, kind: AgentKind, **details: Any) -> Manifest:
+        self._check_before_saving()
         self.learner.logs.flush(self.run.path)
         details |= {"exact": self.run.status().exact, "trail": trail.sample(self.run.read_trail())}
         return save_agent(self.learner.agent, folder, self.run.provenance(), kind=kind, **details)

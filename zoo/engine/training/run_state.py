@@ -8,10 +8,11 @@ from zlib import crc32
 
 from zoo.agent.run_folder import RunFolder
 from zoo.engine.inference.saving import require_finite
-from zoo.engine.resume import own_state, snapshots, training_state
+from zoo.engine.resume import fingerprints, own_state, snapshots, training_state
 from zoo.engine.resume.attributes import capture_attributes, restore_attributes
 from zoo.engine.resume.trees import Tree
 from zoo.engine.resume.unsaved import UnsavedState
+from zoo.engine.resume.user_globals import UserGlobals
 from zoo.engine.training.evaluations import Evaluations
 from zoo.engine.training.learner import Learner
 from zoo.engine.training.run_files import MetricsFile
@@ -42,6 +43,7 @@ class RunState:
         if self._learner.agent.is_own:
             self._unsaved = UnsavedState(self._learner.agent.model)
             self._unsaved.report()
+        self._globals, self._marks_at_start = UserGlobals(), self._marks()
 
     def require_begun(self) -> None:
         if self._learner.agent.is_own and not self._unsaved:
@@ -76,6 +78,8 @@ class RunState:
                 "logs": learner.logs.capture(self._run.path),
                 "metrics": (self.metrics.step, self.metrics.keys_at_step),
                 "evaluations": self.evaluations.columns,
+                "globals": self._globals.capture(),
+                "marks": fingerprints.changed(self._marks_at_start, self._marks()),
                 "next_weight_hash": self._next_weight_hash,
             }
             if self._unsaved:
@@ -99,15 +103,27 @@ class RunState:
                 f"{', '.join(unsaved)} could not be saved. Add --allow-inexact to go on with the "
                 "initial value; the agent will then differ from an uninterrupted run's."
             )
+        lost = []
         for callback, attributes in zip(learner.callbacks, snapshot["callbacks"], strict=True):
-            if lost := restore_attributes(callback, attributes):
-                log.warning(
-                    "%s cannot be stored, and starts from its initial value.", ", ".join(lost)
-                )
+            lost += restore_attributes(callback, attributes)
+        user_globals = snapshot.get("globals")  # release 1 saved neither these nor the marks
+        if user_globals:  # before the envs replay their episodes, which may read them
+            self._globals.restore(user_globals)
         is_exact = training_state.restore(model, snapshot["model"], allow_inexact=allow_inexact)
         if "algorithm" in snapshot:
             own_state.restore(model, snapshot["algorithm"])
-        if unsaved or not is_exact:
+        if user_globals:  # and again, since that replay may have changed them
+            self._globals.restore(user_globals)
+            lost += self._globals.not_restored(user_globals)
+            lost += fingerprints.not_restored(
+                self._marks_at_start, snapshot["marks"], self._marks()
+            )
+        if lost:
+            log.warning(
+                "%s changed during the run and cannot be stored, so the run is no longer exact.",
+                ", ".join(lost),
+            )
+        if unsaved or lost or not is_exact:
             self._run.update_status(exact=False)
         learner.recorder.restore(snapshot["recorder"])
         learner.logs.restore(self._run.path, snapshot["logs"])
@@ -115,6 +131,10 @@ class RunState:
         self.evaluations.columns = snapshot["evaluations"]
         self._next_weight_hash = snapshot["next_weight_hash"]
         log.info("Resuming from step %s.", model.num_timesteps)
+
+    def _marks(self) -> fingerprints.Marks:
+        model, callbacks = self._learner.agent.model, self._learner.callbacks
+        return fingerprints.model_marks(model) | fingerprints.function_marks(callbacks)
 
     def _schedule(self, seconds_spent: float) -> None:
         wait = self._learner.spec.reporting.resume_interval

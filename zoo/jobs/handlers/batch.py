@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import msgspec
 
 from zoo.agent.config_entry import observation_keys
-from zoo.agent.run_folder import RunFolder, RunIsHeld
+from zoo.agent.run_folder import RunFolder
 from zoo.jobs.handlers import training
 from zoo.jobs.messages import Advanced, Emit, Evaluated, Event, Started
 from zoo.spec.algorithms import Algorithm
@@ -40,12 +39,8 @@ def train(job: training.TrainJob, emit: Emit) -> training.Trained:
     watcher = _Watcher(emit)
     warnings.filterwarnings("ignore", "You have specified a mini-batch size")
     try:
-        while True:
-            try:
-                trained = training.train(job, watcher.on_event)
-                return msgspec.structs.replace(trained, skipped=not watcher.has_trained)
-            except RunIsHeld as held:  # for example by an orphaned worker that is still saving
-                _wait_for(held.run)
+        trained = training.train(job, watcher.on_event)
+        return msgspec.structs.replace(trained, skipped=not watcher.has_trained)
     finally:
         watcher.report_evaluations()
 
@@ -84,13 +79,6 @@ def describe(job: training.TrainJob, emit: Emit) -> Described:
 
 def resolve_spec(job: TrainRequest, emit: Emit) -> RunSpec:
     return resolve(job, family_of_id(job.env))[0]
-
-
-def _wait_for(run: RunFolder) -> None:
-    log.warning("Waiting for the process that trains %s.", run.path)
-    while True:
-        with suppress(RunIsHeld), run.held():
-            return
 
 
 class _Watcher:

@@ -13,13 +13,17 @@ from typing import Any
 
 import msgspec
 
+from zoo.agent import versions
 from zoo.agent.gate import GateOptions, check_agent
+from zoo.agent.identity.compare import Identity
+from zoo.agent.identity.packages import computing
 from zoo.agent.progress import Progress
 from zoo.engine.fast.startup import import_libraries
+from zoo.jobs.handlers.own_code import playing_code
 from zoo.jobs.messages import Advanced, Emit
 from zoo.spec.evaluation import for_evaluation
 from zoo.spec.resolve import TrainRequest, resolve, runnable_env
-from zoo.spec.run_spec import Numerics
+from zoo.spec.run_spec import Numerics, RunSpec
 
 _STEPS_BETWEEN_REPORTS = 50
 
@@ -41,6 +45,9 @@ class PlayJob(msgspec.Struct, frozen=True, kw_only=True):
     env_kwargs: dict[str, Any] = {}
     gym_packages: tuple[str, ...] = ()
     window: bool = False
+    stored_code: str | None = None
+    unmasked: RunSpec | None = None
+    """The spec with the values that the manifest has masked, where the run folder has them."""
 
 
 class Episode(msgspec.Struct, frozen=True):
@@ -56,6 +63,8 @@ class Played(msgspec.Struct, frozen=True):
     episodes: list[Episode]
     started: float
     end_times: list[float]
+    read: Identity | None = None
+    """The user's files and packages that the episodes used. Release 1's images do not say."""
 
     @property
     def rewards(self) -> list[float]:
@@ -63,7 +72,10 @@ class Played(msgspec.Struct, frozen=True):
 
 
 def play(job: PlayJob, emit: Emit) -> Played:
-    return play_rendered(job, emit, "human" if job.window else None)
+    with playing_code(Path(job.agent), job.stored_code) as observer:
+        played = play_rendered(job, emit, "human" if job.window else None)
+    packages = computing(versions.installed_versions(observer.distributions))
+    return msgspec.structs.replace(played, read=Identity(files=observer.files, packages=packages))
 
 
 def play_rendered(
@@ -83,7 +95,7 @@ def play_rendered(
     from zoo.engine.inference import evaluate
     from zoo.engine.inference.loading import load_agent
 
-    saved = checked.manifest.spec
+    saved = job.unmasked or checked.manifest.spec
     spec = for_evaluation(
         saved,
         env_kwargs=job.env_kwargs | ({"render_mode": render_mode} if render_mode else {}),

@@ -13,6 +13,7 @@ import msgspec
 
 from zoo.agent.manifest import read_manifest
 from zoo.errors import BadInput
+from zoo.jobs.handlers.own_code import playing_code
 from zoo.jobs.handlers.playing import Played, PlayJob, play_rendered
 from zoo.jobs.messages import Emit
 from zoo.runtime.display import has_display
@@ -56,7 +57,10 @@ def film(job: RecordJob, emit: Emit) -> Recorded:
     env = first.env or read_manifest(Path(first.agent)).spec.env
     family = family_of_id(env)
     needs_gl = family is not None and family.needs_opengl
-    with drawing_offscreen(may_use_mujoco=needs_gl or family is None):
+    with (
+        drawing_offscreen(may_use_mujoco=needs_gl or family is None),
+        playing_code(Path(first.agent), first.stored_code),
+    ):
         if obstacle := _missing_tool(env, needs_gl=needs_gl):
             return Recorded(obstacle=obstacle)
         try:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
 import logging
 import math
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +17,24 @@ import msgspec
 
 from zoo.agent import trail, versions
 from zoo.agent.gate import CheckedAgent, GateOptions, check_agent, check_versions
+from zoo.agent.identity import copies
+from zoo.agent.identity.compare import Identity, Today, identity_of
+from zoo.agent.identity.observer import Observer, observing
 from zoo.agent.manifest import MANIFEST, Manifest, read_manifest
 from zoo.agent.progress import Progress
 from zoo.agent.provenance import Provenance, Runtime
-from zoo.agent.run_folder import RunFolder, new_run, numbered_runs
+from zoo.agent.run_folder import RunFolder, RunIsHeld, new_run
 from zoo.engine.fast.startup import import_libraries
 from zoo.errors import BadInput
+from zoo.jobs.handlers import reuse
+from zoo.jobs.handlers.own_code import (
+    InputsRecord,
+    chosen_code,
+    files_named_by,
+    module_hashes,
+    report_edits,
+    with_files,
+)
 from zoo.jobs.handlers.resumable import check_resumable
 from zoo.jobs.messages import Advanced, Emit, Started
 from zoo.runtime.context import own_pins
@@ -28,10 +42,11 @@ from zoo.runtime.cpu import cpu_name
 from zoo.runtime.lock import pins
 from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.signals import signals_handled_by
+from zoo.spec.config import is_python_config
+from zoo.spec.masking import MASK, mask, masked_keys
 from zoo.spec.names import own_names
 from zoo.spec.resolve import TrainRequest, resolve, runnable_env
 from zoo.spec.run_spec import RunSpec
-from zoo.spec.user_code import source_hashes
 from zoo.spec.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -55,10 +70,13 @@ class TrainJob(_TrainingJob, frozen=True, kw_only=True):
     sources: str
     with_uuid: bool = False
     resume: bool = False
+    allow_stale: bool = False
+    request_key: str = ""
 
 
 class ResumeJob(_TrainingJob, frozen=True, kw_only=True):
     run: str
+    stored_code: str | None = None
 
 
 class RepeatJob(_TrainingJob, frozen=True, kw_only=True):
@@ -69,6 +87,8 @@ class RepeatJob(_TrainingJob, frozen=True, kw_only=True):
     recorded_run: str | None = None
     recorded_sample: dict[int, str] = {}
     required_versions: dict[str, str] = {}
+    stored_code: str | None = None
+    recorded_runtime: Runtime = Runtime()
 
 
 class Trained(msgspec.Struct, frozen=True):
@@ -78,6 +98,7 @@ class Trained(msgspec.Struct, frozen=True):
     timesteps: int
     exact: bool
     skipped: bool = False
+    identity: Identity = Identity()
 
 
 class Repeated(msgspec.Struct, frozen=True):
@@ -92,40 +113,74 @@ class _Diverged(Exception):
 
 
 def train(job: TrainJob, emit: Emit) -> Trained:
-    from zoo.engine.envs.registry import register, with_implied_packages
+    root, workspace = Path(job.folder), Workspace.find()
+    logs = job.request.reporting.tensorboard_log
+    inputs = [Path(path) for path in job.request.inputs or ()]
+    with _observing(root, logs) as observer, ExitStack() as stack:
+        spec = _resolved(job.request)
+        observer.include_modules(filter(is_python_config, [job.request.conf_file or ""]))
+        parent = _checked_parent(spec, Path(spec.parent.path) if spec.parent else None, job)
+        learner, now = stack.enter_context(_learner(spec, parent, job, observer, inputs))
+        outside = [name for name in map(observer.setup.locator.name_of, inputs) if name[0] in "/~"]
+        workspace.trust([*own_names(spec), *outside, *filter(None, [job.runtime.image])])
 
-    request, root = with_implied_packages(job.request), Path(job.folder)
-    spec, notices = resolve(request, register(runnable_env(request.env), request.gym_packages))
-    for notice in notices:
-        log.warning("%s", notice)
-    parent = _checked_parent(spec, Path(spec.parent.path) if spec.parent else None, job)
+        def keep_inputs(run: RunFolder) -> None:
+            shutil.copytree(job.sources, run.sources)
+            copies.keep_inputs(run.code, observer.setup.locator, inputs)
+            if parent:
+                run.parent.mkdir()
+                for name in (MANIFEST, *parent.contents):
+                    shutil.copyfile(parent.folder / name, run.parent / name)
 
-    def keep_inputs(run: RunFolder) -> None:
-        shutil.copytree(job.sources, run.sources)
-        if parent:
-            run.parent.mkdir()
-            for name in (MANIFEST, *parent.contents):
-                shutil.copyfile(parent.folder / name, run.parent / name)
-
-    with _learner(spec, parent, job) as (learner, provenance):
-        Workspace.find().trust([*own_names(spec), *filter(None, [job.runtime.image])])
-        earlier = _same_run(root, learner.spec) if job.resume else None
-        if earlier is None:
-            with new_run(
-                root, learner.spec, provenance, with_uuid=job.with_uuid, prepare=keep_inputs
-            ) as run:
-                return _train(learner, run, job, emit)
-    return _resume(earlier, job, emit)
+        today = Today(observer.setup.locator, NUMERICS_VERSION)
+        with reuse.one_at_a_time(workspace) if job.resume else nullcontext():
+            stale = job.allow_stale
+            earlier = job.resume and reuse.earlier_run(root, learner.spec, today, allow_stale=stale)
+            run = earlier or stack.enter_context(
+                new_run(root, learner.spec, now, with_uuid=job.with_uuid, prepare=keep_inputs)
+            )
+        if earlier:
+            stack.enter_context(_held_when_free(run))
+            stored = run.spec()
+            reporting = reuse.reporting_for(run, spec.reporting)
+            kept = {"reporting": reporting, "config": stored.config, "env_asked": stored.env_asked}
+            learner = dataclasses.replace(
+                learner, spec=msgspec.structs.replace(learner.spec, **kept)
+            )
+            learner.agent.spec = learner.spec
+        if learner.spec.reporting == spec.reporting:
+            reuse.remember_request(run, job.request_key)
+        if earlier:
+            return _finished(run, emit) or _continue(learner, now, run, observer, job, emit)
+        return _train(learner, run, InputsRecord(observer, run), job, emit)
 
 
 def resume(job: ResumeJob, emit: Emit) -> Trained:
-    return _resume(RunFolder(Path(job.run)), job, emit)
+    run = RunFolder(Path(job.run))
+    with run.held():
+        if finished := _finished(run, emit):
+            return finished
+        spec = run.spec()
+        with (
+            chosen_code(job.stored_code, run.provenance().runtime),
+            _observing(run.path.parents[1], spec.reporting.tensorboard_log) as observer,
+        ):
+            has_state = _can_do_without_buffer(run, spec)
+            parent = _checked_parent(spec, run.parent, job)
+            with _learner(spec, parent, job, observer, has_state=has_state) as (learner, now):
+                return _continue(learner, now, run, observer, job, emit)
 
 
 def repeat(job: RepeatJob, emit: Emit) -> Repeated:
     if job.required_versions:
         check_versions(Path("The agent"), job.required_versions, None, job.gate)
-    import_libraries()
+    with chosen_code(job.stored_code, job.recorded_runtime):
+        report_edits(Provenance(versions={}, runtime=job.recorded_runtime))
+        with _observing(Path(job.folder), None) as observer:
+            return _repeat(job, observer, emit)
+
+
+def _repeat(job: RepeatJob, observer: Observer, emit: Emit) -> Repeated:
     from zoo.engine.training.loop import Controls, train
     from zoo.engine.training.stop_request import StopRequest
 
@@ -145,42 +200,74 @@ def repeat(job: RepeatJob, emit: Emit) -> Repeated:
             next_comparison = time.monotonic() + _SECONDS_BETWEEN_COMPARISONS
 
     with (
-        _learner(job.spec, parent, job) as (learner, provenance),
+        _learner(job.spec, parent, job, observer) as (learner, provenance),
         new_run(Path(job.folder), learner.spec, provenance) as run,
     ):
-        controls = Controls(StopRequest(), on_progress, until=job.until or math.inf)
+        record, until = InputsRecord(observer, run), job.until or math.inf
+        is_release_1 = job.recorded_runtime.files is msgspec.UNSET
+        controls = Controls(StopRequest(), on_progress, until=until, allow_overrides=is_release_1)
         try:
             digest = train(learner, run, controls).digest
         except _Diverged:
             digest = None
-    return Repeated(digest, *compare(), provenance)
+        record.update()
+    return Repeated(digest, *compare(), run.provenance())
 
 
-def _resume(run: RunFolder, job: _TrainingJob, emit: Emit) -> Trained:
-    with run.held():
-        if run.status().state == "finished":
-            log.info("%s has finished already.", run.path)
-            emit(Started(str(run.path)))
-            return _result(run, read_manifest(run.agent))
-        spec = run.spec()
-        with _learner(spec, _checked_parent(spec, run.parent, job), job) as (learner, now):
-            # The workspace may no longer list a requirement that the run began with.
-            installed = versions.installed_versions(run.provenance().versions)
-            now = msgspec.structs.replace(now, versions=now.versions | installed)
-            if not check_resumable(run, now, allow_inexact=job.allow_inexact):
-                run.update_status(exact=False)
-            return _train(learner, run, job, emit)
+def _can_do_without_buffer(run: RunFolder, spec: RunSpec) -> bool:
+    """Whether the parent's replay buffer is gone, and a saved state has the run's own."""
+    from zoo.engine.resume.snapshots import load_newest
+
+    buffer = spec.parent and spec.parent.replay_buffer
+    return bool(buffer and not Path(buffer).exists() and load_newest(run.resume))
 
 
-def _train(learner: Learner, run: RunFolder, job: _TrainingJob, emit: Emit) -> Trained:
+def _finished(run: RunFolder, emit: Emit) -> Trained | None:
+    if run.status().state != "finished":
+        return None
+    log.info("%s has finished already.", run.path)
+    emit(Started(str(run.path)))
+    return result_of(run, read_manifest(run.agent))
+
+
+def _continue(
+    learner: Learner,
+    now: Provenance,
+    run: RunFolder,
+    observer: Observer,
+    job: _TrainingJob,
+    emit: Emit,
+) -> Trained:
+    then, record = run.provenance(), InputsRecord(observer, run)
+    # The workspace may no longer list a requirement that the run began with.
+    installed = now.versions | versions.installed_versions(then.versions)
+    now = msgspec.structs.replace(now, versions=installed)
+    if not check_resumable(run, now, allow_inexact=job.allow_inexact):
+        run.update_status(exact=False)
+    if edits := report_edits(then):
+        record.add_edits(edits)
+        job = msgspec.structs.replace(job, allow_inexact=True)
+    return _train(learner, run, record, job, emit)
+
+
+def _train(
+    learner: Learner, run: RunFolder, record: InputsRecord, job: _TrainingJob, emit: Emit
+) -> Trained:
     from zoo.engine.training.loop import Controls, train
     from zoo.engine.training.stop_request import StopRequest
 
+    def on_progress(progress: Progress) -> None:
+        record.update()
+        emit(Advanced(progress))
+
+    record.complete()
     controls = Controls(
         StopRequest(),
-        lambda progress: emit(Advanced(progress)),
+        on_progress,
         print_tables=job.print_tables,
         allow_inexact=job.allow_inexact,
+        record_inputs=record.complete,
+        allow_overrides=run.provenance().runtime.files is msgspec.UNSET,
     )
     spec = learner.spec
     with signals_handled_by(controls.stop.receive):
@@ -190,27 +277,84 @@ def _train(learner: Learner, run: RunFolder, job: _TrainingJob, emit: Emit) -> T
             *(spec.algo, spec.env, f"{spec.n_timesteps:,}", spec.seed),
             *(spec.engine, spec.device, spec.numerics, run.path),
         )
-        return _result(run, train(learner, run, controls))
+        try:
+            return result_of(run, train(learner, run, controls))
+        finally:
+            with suppress(OSError, BadInput):
+                record.update()
 
 
-def _result(run: RunFolder, manifest: Manifest) -> Trained:
+def result_of(run: RunFolder, manifest: Manifest) -> Trained:
     return Trained(
-        str(run.path), str(run.agent), manifest.digest, manifest.timesteps, manifest.exact
+        str(run.path),
+        str(run.agent),
+        manifest.digest,
+        manifest.timesteps,
+        manifest.exact,
+        identity=identity_of(manifest),
     )
 
 
 @contextmanager
-def _learner(
-    spec: RunSpec, parent: CheckedAgent | None, job: _TrainingJob
-) -> Iterator[tuple[Learner, Provenance]]:
+def _observing(root: Path, tensorboard: str | None) -> Iterator[Observer]:
     import_libraries()
+    from zoo.engine.fast.overrides import remember_libraries
+
+    remember_libraries()
+    outputs = [root, *map(Path, filter(None, [tensorboard]))]
+    with observing(Workspace.find(), outputs) as observer:
+        yield observer
+
+
+def _resolved(asked: TrainRequest) -> RunSpec:
+    from zoo.engine.envs.registry import register, with_implied_packages
+    from zoo.engine.fast.overrides import patched_library
+
+    request = with_implied_packages(asked)
+    spec, notices = resolve(request, register(runnable_env(request.env), request.gym_packages))
+    for notice in notices:
+        log.warning("%s", notice)
+    for key in masked_keys(msgspec.to_builtins(spec)):
+        raise BadInput(f"{key} holds {MASK} in place of a credential. Give its true value.")
+    for key in masked_keys(mask([spec.env_kwargs, spec.hyperparams])):
+        log.info("%s is taken for a credential: it is masked, and not part of the identity.", key)
+    if spec.engine == "auto" and (patch := patched_library()):
+        log.info("Your code replaces %s, so the run uses stock SB3.", patch)
+        return msgspec.structs.replace(spec, engine="sb3")
+    return spec
+
+
+@contextmanager
+def _held_when_free(run: RunFolder) -> Iterator[None]:
+    """Another command may be training it, or an orphaned worker may still be saving."""
+    with ExitStack() as stack:
+        for attempt in itertools.count():
+            with suppress(RunIsHeld):
+                stack.enter_context(run.held())
+                break
+            if not attempt:
+                log.warning("Waiting for the process that trains %s.", run.path)
+        yield
+
+
+@contextmanager
+def _learner(
+    spec: RunSpec,
+    parent: CheckedAgent | None,
+    job: _TrainingJob,
+    observer: Observer,
+    inputs: Sequence[Path] = (),
+    has_state: bool = False,
+) -> Iterator[tuple[Learner, Provenance]]:
     from zoo.engine.devices import gpu_name
     from zoo.engine.envs.registry import register
     from zoo.engine.training.learner import build_learner, start_from
 
+    observer.include_modules(own_names(spec))
+    observer.include_inputs([*inputs, *files_named_by(spec)])
     with build_learner(spec, is_new=isinstance(job, TrainJob)) as learner:
         if parent:
-            start_from(learner, parent)
+            start_from(learner, parent, with_buffer=not has_state)
         family = register(spec.env, spec.gym_packages)
         compiler = ("numba",) if learner.spec.engine == "fast" else ()
         runtime = msgspec.structs.replace(
@@ -219,13 +363,15 @@ def _learner(
             gpu=gpu_name(learner.spec.device),
             threads=spec.threads,
             numerics_version=NUMERICS_VERSION,
-            user_code=source_hashes(own_names(spec)),
+            user_code=module_hashes(spec),
         )
         own = [pin.name for pin in pins(own_pins(Workspace.find()))]
         installed = versions.installed_versions(
             [*(family.distributions if family else ()), *compiler, *own]
         )
-        yield learner, Provenance(versions=installed, runtime=runtime)
+        observer.collect()
+        provenance = Provenance(versions=installed, runtime=runtime)
+        yield learner, with_files(provenance, observer.files, observer.distributions)
 
 
 def _checked_parent(spec: RunSpec, folder: Path | None, job: _TrainingJob) -> CheckedAgent | None:
@@ -235,14 +381,3 @@ def _checked_parent(spec: RunSpec, folder: Path | None, job: _TrainingJob) -> Ch
     if parent.manifest.digest != spec.parent.digest:
         raise BadInput(f"{folder} is no longer the agent {spec.parent.digest}. Restore it.")
     return parent
-
-
-def _same_run(root: Path, spec: RunSpec) -> RunFolder | None:
-    """The newest run that trains what `spec` does, however it is watched."""
-
-    def training(other: RunSpec) -> RunSpec:
-        watched = {name: getattr(spec, name) for name in ("reporting", "config", "env_asked")}
-        return msgspec.structs.replace(other, **watched)
-
-    runs = [run for _, run in numbered_runs(root, spec.algo, spec.env) if run.exists()]
-    return next((run for run in reversed(runs) if training(run.spec()) == spec), None)

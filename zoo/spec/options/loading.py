@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
+from zoo.spec.names import own_names
 from zoo.spec.options.declaration import Options, Ref, option, required
 from zoo.spec.resolve import MAX_ENVS, MAX_EPISODES, MAX_SEED
+from zoo.spec.run_spec import RunSpec
 
 Which = Literal["final", "best", "last"] | int
 RuntimeName = Literal["auto", "host", "docker-cpu", "docker-gpu"]
@@ -40,6 +42,20 @@ class PackageOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class LoadOptions(PackageOptions, GateOptions):
     """All that `open_agent` needs"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeOptions(GateOptions):
+    """Your own code"""
+
+    recorded_code: bool = option(
+        False, "run the copy of the code that is stored with the run, instead of today's"
+    )
+
+    def gate_for(self, spec: RunSpec) -> GateOptions:
+        """Asking for the stored code is the consent to run it."""
+        consent = own_names(spec) if self.recorded_code else ()
+        return self.only(GateOptions, trust=(*self.trust, *consent))
 
 
 @dataclass(frozen=True)
@@ -92,7 +108,7 @@ class ScoreOptions(JobOptions, LoadOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlayOptions(ScoreOptions):
+class PlayOptions(ScoreOptions, CodeOptions):
     """Episodes"""
 
     env: str | None = option(None, "the env to play (default: the agent's own)", words="none")

@@ -69,6 +69,11 @@ class RunOptions(ReportingOptions, ConfigOptions):
 
     n_timesteps: int | None = option(None, "training steps (default: the config's)", "-n")
     trained_agent: Ref | None = option(None, "fine-tune this agent", "-i", metavar="REF")
+    inputs: Sequence[Ref] = option(
+        (),
+        "data files or folders to record and copy, such as those that C code opens",
+        metavar="PATH",
+    )
     engine: Engine = option("auto", "stock SB3, the fast engine, or fast where it covers the run")
     num_threads: int | None = option(
         None, "number of threads, which is part of the spec (default: 1 or 2, by network size)"
@@ -105,6 +110,7 @@ class NewRunOptions(DeviceOptions, SessionOptions, RunOptions):
     numerics: Numerics | None = option(
         None, "portable gives the same bits on every x86-64 CPU (default: portable where possible)"
     )
+    allow_stale: bool = option(False, "reuse runs or a study although the code has changed")
     log_folder: Ref | None = option(None, "where runs go (default: runs/)", "-f", metavar="DIR")
 
 

@@ -1,0 +1,1 @@
+"""What makes two runs the same experiment: their spec, the user's files and the packages."""
