@@ -14,7 +14,7 @@ from zoo.spec.families import FAMILIES
 PROJECT = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text())
 EXTRAS = PROJECT["project"]["optional-dependencies"]
 HOST_ONLY = PROJECT["dependency-groups"]["host"]
-HOST_EXTRAS = ("mysql", "postgres", "ray", "wandb")
+HOST_EXTRAS = ("minari", "mysql", "postgres", "ray", "wandb")
 IMAGE_EXTRAS = sorted(EXTRAS.keys() - {"all", *HOST_EXTRAS})
 IMAGE = {"sys_platform": "linux", "platform_machine": "x86_64", "python_full_version": "3.11.2"}
 
