@@ -23,6 +23,7 @@ from zoo.jobs.placement import Placement, place, restore_image
 from zoo.registry.opening import open_agent
 from zoo.runtime.describe import describe_runtime
 from zoo.runtime.numerics import choose_numerics
+from zoo.spec.evaluation import deciding_evaluation
 from zoo.spec.masking import masked_keys
 from zoo.spec.options.declaration import option
 from zoo.spec.options.keywords import takes
@@ -88,10 +89,7 @@ def reproduce(options: ReproduceOptions, workspace: Workspace) -> Reproduction:
     parent, run = _parent_of(found, spec), found.run.path if found.run else None
     with tempfile.TemporaryDirectory(prefix="zoo-") as scratch:
         job = training.RepeatJob(
-            # Evaluations and saves change nothing, so the repeat leaves them out.
-            spec=msgspec.structs.replace(
-                spec, reporting=Reporting(eval_freq=0, resume_interval=1e9)
-            ),
+            spec=_unwatched(spec),
             runtime=described,
             gate=options.gate_for(spec),
             stored_code=stored_code(found.run, manifest.runtime, options),
@@ -110,6 +108,12 @@ def reproduce(options: ReproduceOptions, workspace: Workspace) -> Reproduction:
         )
         outcome = launcher.run(training.repeat, job)
     return _verdict(manifest, outcome, is_partial)
+
+
+def _unwatched(spec: RunSpec) -> RunSpec:
+    """Without the saves and evaluations that change nothing."""
+    settings = {"eval_freq": 0, "resume_interval": 1e9} | deciding_evaluation(spec)
+    return msgspec.structs.replace(spec, reporting=msgspec.convert(settings, Reporting))
 
 
 def _verdict(manifest: Manifest, outcome: training.Repeated, is_partial: bool) -> Reproduction:

@@ -21,6 +21,7 @@ def run(args: argparse.Namespace) -> Output:
 def summary(result: TrainResult) -> Output:
     lines = [
         f"Trained for {result.timesteps:,} steps{'' if result.exact else ', resumed inexactly'}.",
+        *filter(None, [result.stop_reason]),
         f"Agent:  {result.agent}",
         f"Digest: {result.digest}",
         *([f"MLflow: {result.mlflow_run_id}"] if result.mlflow_run_id else []),

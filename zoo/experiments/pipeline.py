@@ -17,12 +17,15 @@ from zoo.jobs.placement import place
 from zoo.runtime.numerics import choose_numerics
 from zoo.spec.algorithms import is_own
 from zoo.spec.env_ids import successor
+from zoo.spec.evaluation import deciding_evaluation
 from zoo.spec.families import family_of_id
 from zoo.spec.masking import mask
+from zoo.spec.names import KNOWN_NAMES
 from zoo.spec.options.declaration import declared, option, required
 from zoo.spec.options.loading import EPISODES
 from zoo.spec.options.training import RunOptions
 from zoo.spec.resolve import MAX_SEED, resolve
+from zoo.spec.run_spec import Reporting, RunSpec
 from zoo.spec.workspace import Workspace
 from zoo.spec.yaml_files import read_yaml
 
@@ -63,7 +66,19 @@ class Build(RunOptions):
             if self.inputs
             else {}
         )
+        kept |= _evaluation_settings(spec)
         return mask(msgspec.to_builtins(kept))
+
+
+def _evaluation_settings(spec: RunSpec) -> dict[str, Any]:
+    """A callback of the user's may be a stop rule, which only building the run shows.
+
+    If it is none, the stage that runs again finds its run finished.
+    """
+    if any(callback.name not in KNOWN_NAMES for callback in spec.callbacks):
+        spec = msgspec.structs.replace(spec, stops_on_evaluation=True)
+    usual = Reporting()
+    return {k: v for k, v in deciding_evaluation(spec).items() if v != getattr(usual, k)}
 
 
 def read_builds(workspace: Workspace, *, resolved: bool = True) -> dict[str, Build]:

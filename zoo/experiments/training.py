@@ -26,6 +26,8 @@ class TrainResult(msgspec.Struct, frozen=True, kw_only=True):
     timesteps: int
     exact: bool
     mlflow_run_id: str | None
+    stop_reason: str | None = None
+    """Why a stop rule ended the run before its last step."""
 
 
 def train_run(workspace: Workspace, options: TrainOptions) -> TrainResult:
@@ -48,6 +50,7 @@ def train_result(trained: training.Trained, follower: Follower) -> TrainResult:
         digest=trained.digest,
         timesteps=trained.timesteps,
         exact=trained.exact,
+        stop_reason=trained.stop_reason,
         mlflow_run_id=follower.ids.get(trained.run),
     )
 

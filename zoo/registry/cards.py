@@ -15,6 +15,7 @@ from zoo.errors import BadInput
 from zoo.registry.entry import Entry, Version
 from zoo.registry.index import Index
 from zoo.spec.algorithms import ALGORITHMS
+from zoo.spec.evaluation import deciding_evaluation
 from zoo.spec.masking import mask
 from zoo.spec.workspace import Workspace
 
@@ -54,7 +55,8 @@ def card(workspace: Workspace, entry: Entry, version: Version, manifest: Manifes
     label, score = entry.label(version), version.score
     spec = mask(msgspec.to_builtins(manifest.spec))
     # The rest of these two are paths of the machine that trained it.
-    spec |= {"parent": manifest.spec.parent and manifest.spec.parent.digest, "reporting": None}
+    spec |= {"parent": manifest.spec.parent and manifest.spec.parent.digest}
+    spec["reporting"] = mask(deciding_evaluation(manifest.spec))
     spec = {k: v for k, v in spec.items() if v not in (None, [], {})}
     made_with = mask(msgspec.to_builtins(manifest.runtime)) | manifest.versions
     made_with.pop("files", None)  # it can be long, and `zoo inspect` lists it

@@ -13,6 +13,7 @@ import yaml
 from zoo.agent.manifest import Manifest
 from zoo.registry.cards import predict_example
 from zoo.spec.algorithms import is_own
+from zoo.spec.evaluation import deciding_evaluation
 from zoo.spec.masking import mask
 from zoo.spec.names import own_names
 from zoo.storage.hub import Address
@@ -39,7 +40,8 @@ def hub_card(
         "tags": [env, _TASK, "deep-reinforcement-learning", "stable-baselines3"],
         "model-index": [{"name": title, "results": [result]}],
     }
-    settings = {k: v for k, v in msgspec.to_builtins(spec).items() if k != "reporting" and v}
+    fields = msgspec.to_builtins(spec) | {"reporting": deciding_evaluation(spec)}
+    settings = {k: v for k, v in fields.items() if v}
     details = {"results": dict(results), "spec": settings, "versions": manifest.versions}
     own_code = (
         "It names code of its author's, which is not in this repository. Loading lists those "

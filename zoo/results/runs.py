@@ -15,6 +15,7 @@ from zoo.agent.foreign.settings import read_settings
 from zoo.agent.identity.compare import Identity, identity_of
 from zoo.agent.run_folder import RunFolder
 from zoo.spec.algorithms import ALGORITHMS
+from zoo.spec.evaluation import deciding_evaluation
 from zoo.spec.frame_skip import SKIP_ARGUMENTS
 from zoo.spec.masking import mask
 
@@ -73,6 +74,8 @@ def own_run(folder: Path) -> LoggedRun:
     for name in ("format", "algo", "seed", "env_asked"):
         del circumstances[name]
     fields["eval_env_kwargs"] = circumstances["reporting"].pop("eval_env_kwargs")
+    fields |= deciding_evaluation(spec)
+    fields.pop("stops_on_evaluation", None)  # the callback's name says so
     fields["fine_tuned"] = bool(fields.pop("parent")) or None
     for name in ("env_wrappers", "vec_env_wrappers", "callbacks"):
         fields[name] = {part["name"].rpartition(".")[2]: part["kwargs"] for part in fields[name]}

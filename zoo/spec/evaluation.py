@@ -1,4 +1,4 @@
-"""The spec of the envs that an agent is scored in."""
+"""The envs that an agent is scored in, and when that scoring decides what is trained."""
 
 from __future__ import annotations
 
@@ -8,7 +8,27 @@ import msgspec
 
 from zoo.errors import BadInput
 from zoo.spec.masking import masked_keys
+from zoo.spec.names import STOP_RULES
 from zoo.spec.run_spec import RunSpec
+
+EVALUATION_SETTINGS = (
+    "eval_freq",
+    "eval_episodes",
+    "n_eval_envs",
+    "eval_env_kwargs",
+    "episode_cap",
+)
+
+
+def evaluation_decides_bits(spec: RunSpec) -> bool:
+    """Whether a callback ends the run on its scores. A subclass shows once the run is built."""
+    return bool(spec.stops_on_evaluation) or any(each.name in STOP_RULES for each in spec.callbacks)
+
+
+def deciding_evaluation(spec: RunSpec) -> dict[str, Any]:
+    """The fields of `spec.reporting` that are part of the run's identity. Usually none."""
+    fields = msgspec.to_builtins(spec.reporting) if evaluation_decides_bits(spec) else {}
+    return {name: fields[name] for name in EVALUATION_SETTINGS if name in fields}
 
 
 def for_evaluation(

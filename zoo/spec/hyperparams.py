@@ -47,10 +47,12 @@ _NESTED_INTEGERS = (
     *("net_arch", "n_critics", "n_quantiles", "lstm_hidden_size", "n_lstm_layers", "n_stack"),
     *("n_sampled_goal", "skip", "horizon", "delay", "n_successes", "shape", "max_steps"),
     *("max_episode_steps", "frame_skip", "screen_size", "noop_max", "stack_size", "max_episodes"),
+    *("max_no_improvement_evals", "min_evals", "bins"),
 )
 _NESTED_FLOATS = (
     *("log_std_init", "clip_mean", "eps", "alpha", "betas", "momentum", "weight_decay", "gamma"),
     *("clip_obs", "clip_reward", "epsilon", "noise_std", "smoothing_coef", "reward_offset"),
+    *("reward_threshold", "limit"),
 )
 _MAY_BE_NONE = ("target_kl", "clip_range_vf", "n_top", "max_grad_norm", "noise_type", "noise_std")
 _FLAGS = {"seed": "--seed", "device": "--device", "verbose": "--verbose", "tensorboard_log": "-tb"}

@@ -18,6 +18,10 @@ VEC_FRAME_STACK = f"{_SB3}.vec_env.VecFrameStack"
 VEC_TRANSPOSE_IMAGE = f"{_SB3}.vec_env.VecTransposeImage"
 PIXELS = "gymnasium.wrappers.AddRenderObservation"
 HER_BUFFER = "stable_baselines3.HerReplayBuffer"
+STOP_RULES = (
+    f"{_SB3}.callbacks.StopTrainingOnRewardThreshold",
+    f"{_SB3}.callbacks.StopTrainingOnNoModelImprovement",
+)
 
 # The allow-list names classes, not packages: a package exposes everything that it imports, and
 # some wrappers write files to a path in their arguments.
@@ -34,7 +38,8 @@ _KNOWN = {
     f"{_SB3}.atari_wrappers": "AtariWrapper ClipRewardEnv EpisodicLifeEnv FireResetEnv "
     "MaxAndSkipEnv NoopResetEnv StickyActionEnv WarpFrame",
     f"{_SB3}.vec_env": "VecNormalize VecFrameStack VecTransposeImage VecCheckNan VecExtractDictObs",
-    f"{_SB3}.callbacks": "StopTrainingOnMaxEpisodes",
+    f"{_SB3}.callbacks": "StopTrainingOnMaxEpisodes StopTrainingOnRewardThreshold "
+    "StopTrainingOnNoModelImprovement",
     "sb3_contrib.common.wrappers": "TimeFeatureWrapper",
     "gymnasium.wrappers": "AddRenderObservation AtariPreprocessing ClipAction ClipReward "
     "DelayObservation FilterObservation FlattenObservation FrameStackObservation "

@@ -29,7 +29,7 @@ class Parent(msgspec.Struct, frozen=True):
 
 
 class Reporting(msgspec.Struct, frozen=True, kw_only=True):
-    """Evaluation, logging and saving settings. Nothing here changes the digest."""
+    """Evaluation, logging and saving settings. Only a stop rule lets any change the digest."""
 
     eval_freq: int = 25_000
     eval_episodes: int = 5
@@ -75,4 +75,6 @@ class RunSpec(msgspec.Struct, frozen=True, kw_only=True):
     """True or unset. Unset is falsy and is not stored, so other specs keep their hashes."""
     fit_actions: bool | msgspec.UnsetType = msgspec.UNSET
     """Set where actions are clipped and cast to their space, which SB3's would just miss."""
+    stops_on_evaluation: bool | msgspec.UnsetType = msgspec.UNSET
+    """Set where a callback can end the run on its evaluations' scores."""
     reporting: Reporting = Reporting()

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from zoo.agent.provenance import Provenance, Runtime
+from zoo.spec.evaluation import deciding_evaluation
 from zoo.spec.masking import mask
 from zoo.spec.run_spec import RunSpec
 
@@ -32,7 +33,7 @@ def group_name(spec: RunSpec, runtime: Runtime | None = None) -> str:
     fields = mask(msgspec.to_builtins(spec))
     for name in ("seed", "reporting", "config", "env_asked"):
         del fields[name]
-    content = json.dumps(fields, sort_keys=True).encode()
+    content = json.dumps(fields | mask(deciding_evaluation(spec)), sort_keys=True).encode()
     code = f"-{runtime.code_group}" if runtime and runtime.code_group else ""
     return f"{spec.algo}-{hashlib.sha256(content).hexdigest()[:6]}{code}"
 

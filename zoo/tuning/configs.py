@@ -94,6 +94,9 @@ def train_command(record: Record, config: Path) -> str:
         words += [declared(RunOptions)[name].label, *[str(value)] * (value is not True)]
     if settings.gym_packages:
         words += ["--gym-packages", *settings.gym_packages]
+    if settings.values.get("callback"):  # with a stop rule, these decide the agent
+        words += ["--eval-freq", str(settings.eval_freq)]
+        words += ["--eval-episodes", str(settings.eval_episodes)]
     if settings.eval_env_kwargs:
         pairs = from_plain(mask(settings.eval_env_kwargs), str).items()
         words += ["--eval-env-kwargs", *(f"{key}:{value!r}" for key, value in pairs)]

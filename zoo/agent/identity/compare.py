@@ -16,6 +16,7 @@ from zoo.agent.identity.files import MISSING, Locator, shown
 from zoo.agent.identity.packages import NUMERICS, computing
 from zoo.agent.manifest import Manifest
 from zoo.agent.provenance import Provenance
+from zoo.spec.evaluation import deciding_evaluation, evaluation_decides_bits
 from zoo.spec.masking import mask
 from zoo.spec.run_spec import RunSpec
 
@@ -94,6 +95,8 @@ def identity_of(provenance: Provenance | Manifest, spec: RunSpec | None = None) 
 def spec_identity(spec: RunSpec) -> dict[str, Any]:
     """Every value that decides the bits. Credentials are masked, so a new key changes nothing."""
     fields = {k: v for k, v in msgspec.to_builtins(spec).items() if k not in _NOT_IN_IDENTITY}
+    if evaluation_decides_bits(spec):
+        fields["reporting"] = deciding_evaluation(spec)
     if spec.parent:
         has_buffer = bool(spec.parent.replay_buffer)
         fields["parent"] = {"digest": spec.parent.digest, "replay_buffer": has_buffer}

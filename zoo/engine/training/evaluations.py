@@ -38,8 +38,11 @@ class Evaluations:
             metrics["eval/success_rate"] = fmean(map(bool, row["successes"]))
         return metrics
 
+    def mean_rewards(self) -> list[float]:
+        return list(map(fmean, self.columns["results"]))
+
     def newest_is_best(self) -> bool:
-        *earlier, newest = map(fmean, self.columns["results"])
+        *earlier, newest = self.mean_rewards()
         return all(newest > mean for mean in earlier) and np.isfinite(newest)
 
     def write(self, path: Path) -> None:

@@ -31,6 +31,7 @@ from zoo.engine.masks import check_env_masks, warn_of_unused_masks
 from zoo.engine.models import build_model, choose_engine
 from zoo.engine.resume.buffers import restore_replay_buffer
 from zoo.engine.resume.snapshots import read_tree
+from zoo.engine.training.early_stopping import checked_for_stop_rules, with_stop_rules_on_top
 from zoo.engine.training.memory import check_replay_buffer_fits
 from zoo.engine.training.recorder import Recorder
 from zoo.engine.training.run_files import Logs
@@ -94,7 +95,12 @@ def build_learner(spec: RunSpec, *, is_new: bool = True) -> Iterator[Learner]:
             record_probe(agent)
             _check_buffer_can_be_kept(agent, spec)
         _check_evaluation(agent, spec)
-        yield Learner(spec, agent, recorders[0], logs, [build_callback(c) for c in spec.callbacks])
+        callbacks = [build_callback(component) for component in spec.callbacks]
+        if is_new or spec.stops_on_evaluation:
+            callbacks = list(with_stop_rules_on_top(callbacks))
+        if is_new:
+            agent.spec = spec = checked_for_stop_rules(spec, callbacks)
+        yield Learner(spec, agent, recorders[0], logs, callbacks)
 
 
 def start_from(learner: Learner, parent: CheckedAgent, *, with_buffer: bool = True) -> None:

@@ -28,6 +28,7 @@ from zoo.engine.inference.evaluate import Episode, play
 from zoo.engine.inference.saving import save_agent
 from zoo.engine.resume import snapshots, training_state
 from zoo.engine.resume.buffers import capture_replay_buffer
+from zoo.engine.training.early_stopping import StopRules
 from zoo.engine.training.learner import Learner
 from zoo.engine.training.run_files import truncate_logs
 from zoo.engine.training.run_state import RunState
@@ -65,6 +66,10 @@ class _StepLimitReached(Exception):
     """Raised to exit `learn`. ARS would ignore a callback's False."""
 
 
+class _StoppedEarly(Exception):
+    """A stop rule has ended the run."""
+
+
 def train(learner: Learner, run: RunFolder, controls: Controls) -> Manifest:
     """Train to the end, and record the outcome in the status. The caller holds the run's lock."""
     before = run.status()
@@ -84,7 +89,7 @@ def train(learner: Learner, run: RunFolder, controls: Controls) -> Manifest:
         if explained is error:
             raise
         raise explained from error
-    run.update_status(state="finished", step=manifest.timesteps, reason=None)
+    run.update_status(state="finished", step=manifest.timesteps, reason=training.stop_reason)
     shutil.rmtree(run.resume, ignore_errors=True)
     return manifest
 
@@ -128,6 +133,8 @@ class _Training(BaseCallback):
         self.evaluations = self.state.evaluations
         self.eval_every = self._round_to_n_envs(self.spec.reporting.eval_freq)
         self.save_every = self._round_to_n_envs(self.spec.reporting.save_freq)
+        self.stop_rules = StopRules(self.spec, learner.callbacks)
+        self.stop_reason: str | None = None
         self.snapshot: Any = None
         self.next_report = self.next_status = 0.0
         self.seconds_evaluated_since_signal = 0.0
@@ -147,10 +154,14 @@ class _Training(BaseCallback):
         )
         self._hook_between_rollouts()
         # Last, so that the state is restored after the user's callbacks have started.
-        callbacks: Any = [*self.learner.callbacks, self] if self.learner.callbacks else self
+        callbacks: Any = [*self.stop_rules.others, self] if self.stop_rules.others else self
         log_interval: Any = set_up_log_interval(self.spec, model)
         try:
-            model.learn(self.spec.n_timesteps, callbacks, log_interval=log_interval)
+            try:
+                model.learn(self.spec.n_timesteps, callbacks, log_interval=log_interval)
+            except _StoppedEarly:
+                for callback in self.learner.callbacks:
+                    callback.on_training_end()
             if self.spec.reporting.log_interval > -2:
                 model.dump_logs()
         except _StepLimitReached:
@@ -163,6 +174,7 @@ class _Training(BaseCallback):
         return self._save_agent(run.agent, "final")
 
     def _on_training_start(self) -> None:
+        self.stop_rules.start(self.model)
         self.state.begin()
         self._check_before_saving()
         if self.snapshot is None:
@@ -188,6 +200,8 @@ class _Training(BaseCallback):
             self._evaluate()
         if self.save_every and step % self.save_every == 0:
             self._save_agent(self.run.checkpoints / str(step), "checkpoint")
+        if self.stop_reason:
+            raise _StoppedEarly
         if step >= self.controls.until:
             raise _StepLimitReached
         if self.waits_for_episodes and self.controls.stop.signal_number:
@@ -268,6 +282,7 @@ class _Training(BaseCallback):
         if self.evaluations.newest_is_best():
             score = LoggedScore(self.spec.seed, len(episodes), metrics["eval/mean_reward"])
             self._save_agent(self.run.best, "best", evaluation=score)
+        self.stop_reason = self.stop_rules.reason_to_stop(self.evaluations.mean_rewards())
 
     def _save_agent(self, folder: Path, kind: AgentKind, **details: Any) -> Manifest:
         self._check_before_saving()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 
 import msgspec
@@ -13,10 +14,13 @@ from zoo.engine.devices import resolve_device
 from zoo.engine.envs.factory import new_envs, warn_of_repeats, wrap
 from zoo.engine.envs.fitted_actions import FittedActions
 from zoo.engine.models import build_model
+from zoo.engine.training.early_stopping import is_stop_rule
 from zoo.engine.training.learner import build_callback, checked_for_spaces, wrap_for_policy
 from zoo.engine.training.memory import check_replay_buffer_fits
 from zoo.spec.components import split_at_agent
 from zoo.spec.run_spec import RunSpec
+
+log = logging.getLogger("zoo")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ def ready_model(spec: RunSpec) -> ReadyModel:
         spec, venv = wrap_for_policy(spec, raw, lean=False)
         check_replay_buffer_fits(spec, venv)
         callbacks = [build_callback(component) for component in spec.callbacks]
+        for rule in filter(is_stop_rule, callbacks):
+            log.warning("%s needs evaluations. Hand it to an EvalCallback.", type(rule).__name__)
         return ReadyModel(build_model(spec, venv), venv, spec.n_timesteps, callbacks)
     except BaseException:
         base.close()

@@ -99,6 +99,7 @@ class Trained(msgspec.Struct, frozen=True):
     exact: bool
     skipped: bool = False
     identity: Identity = Identity()
+    stop_reason: str | None = None
 
 
 class Repeated(msgspec.Struct, frozen=True):
@@ -148,7 +149,8 @@ def train(job: TrainJob, emit: Emit) -> Trained:
                 learner, spec=msgspec.structs.replace(learner.spec, **kept)
             )
             learner.agent.spec = learner.spec
-        if learner.spec.reporting == spec.reporting:
+        as_asked = msgspec.structs.replace(learner.spec.reporting, episode_cap=msgspec.UNSET)
+        if as_asked == spec.reporting:
             reuse.remember_request(run, job.request_key)
         if earlier:
             return _finished(run, emit) or _continue(learner, now, run, observer, job, emit)
@@ -292,6 +294,7 @@ def result_of(run: RunFolder, manifest: Manifest) -> Trained:
         manifest.timesteps,
         manifest.exact,
         identity=identity_of(manifest),
+        stop_reason=run.status().reason,
     )
 
 

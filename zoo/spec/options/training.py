@@ -40,7 +40,7 @@ class ConfigOptions(PackageOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ReportingOptions(Options):
-    """What to log and keep (none of it changes the agent)"""
+    """What to log and keep (only with a stop rule does evaluation change the agent)"""
 
     eval_freq: int = option(_REPORTING.eval_freq, "steps between evaluations; 0 turns them off")
     eval_episodes: int = option(_REPORTING.eval_episodes, "episodes in each evaluation")
