@@ -159,7 +159,7 @@ def test_fine_tuning_starts_from_the_parent_and_records_it():
     assert {len(column) for column in stored} == {148}
     assert zoo.reproduce(child.run).reproduced
     with pytest.raises(zoo.BadInput, match="Keep the normalize"):
-        train("sac", "Pendulum-v1", trained_agent=parent.run)
+        train("sac", "Pendulum-v1", params={"normalize": False}, trained_agent=parent.run)
 
 
 PYTHON_CONFIG = """

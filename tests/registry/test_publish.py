@@ -66,6 +66,23 @@ def test_the_card_of_an_imported_agent_says_what_it_is(origin, author):
     assert "was imported" in card and "resumed" not in card
 
 
+def test_mlflows_variable_sends_the_models_to_another_registry(origin, clone, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_REGISTRY_URI", f"sqlite:///{clone}/models.db")
+        zoo.sync()
+        assert sorted(in_mlflow()[0]) == [1, 2]
+        assert zoo.load(f"models:/{MODEL}/1").digest == origin.runs[0].digest
+    with mlflow_client() as client:
+        assert client.search_registered_models() == []
+
+
+def test_a_childs_card_follows_its_parent_to_a_new_number(origin, author):
+    child = zoo.publish(train(trained_agent=f"{NAME}@2").run, episodes=1)
+    add_record(Renumbering(digest=origin.runs[1].digest, old=2, new=4))
+    zoo.sync()
+    assert f"Fine-tuned from | `{NAME}@4`" in child.card.read_text()
+
+
 def test_one_digest_twice_makes_no_new_version(author, capfd):
     again = json.loads(command(capfd, "publish", "runs/ppo/CartPole-v1_1", "--json")[1])
     assert (again["name"], again["version"], again["is_new"]) == (MODEL, 1, False)

@@ -14,7 +14,7 @@ import zoo
 from tests.support.agents import train
 from tests.support.checkout import copy_checkout
 from tests.support.foreign import TD3, unpacked
-from tests.support.registry import CHECKOUT, dvc, mlflow_client, snapshot, version
+from tests.support.registry import CHECKOUT, NAME, commit, dvc, mlflow_client, snapshot, version
 from tests.support.tracked_runs import curve
 from zoo.api.init import PIPELINE
 from zoo.experiments.pipeline import read_builds
@@ -100,6 +100,15 @@ def test_a_read_only_workspace_is_benchmarked(fresh_clone, tmp_path_factory, mon
     )
     assert [(row.error, row.episodes) for row in table.rows] == [(None, 1)] * 2
     assert (elsewhere / "benchmark.md").is_file() and sorted(root.rglob("*")) == before
+
+
+def test_a_pretrained_curve_outlasts_the_next_build(fresh_clone):
+    before = zoo.plot(f"{NAME}@1", output="before.svg").scores
+    commit()
+    Path("registry/results/ppo-CartPole-v1/run.json").write_text("{}")
+    Path("registry/results/ppo-CartPole-v1/curve.csv").write_text("step,reward\n1,1\n")
+    commit()
+    assert zoo.plot(f"{NAME}@1", output="after.svg").scores == before
 
 
 def test_no_committed_file_names_a_path_of_the_machine_that_made_it(fresh_clone):

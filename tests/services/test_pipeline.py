@@ -53,6 +53,8 @@ def test_an_experiment_rebuilds_one_agent_and_dvc_shows_the_difference():
     assert "registry/results/pole/curve.csv" in Path("dvc_plots/index.html").read_text()
     assert zoo.inspect(NAME)["digest"] != built == zoo.inspect(f"{NAME}@1")["digest"]
 
+    assert all("metrics.jsonl" in version(f"{NAME}@{n}").logs for n in (1, 2))
+    assert json.loads(dvc("status", "--json")).keys() == {"resolve"}
     second = commit()
     git("checkout", "--quiet", first)
     assert zoo.inspect(NAME)["digest"] == built

@@ -9,6 +9,13 @@ from zoo.spec.names import VEC_FRAME_STACK, VEC_NORMALIZE
 from zoo.spec.run_spec import Component, RunSpec
 
 
+def config_values(spec: RunSpec) -> dict[str, Any]:
+    """The entry of a config that resolves to the spec's values."""
+    keys = {"policy": spec.policy, "n_timesteps": spec.n_timesteps, "n_envs": spec.n_envs}
+    keys |= {"monitor_kwargs": spec.monitor_kwargs, "callback": _as_config(spec.callbacks)}
+    return spec.hyperparams | {k: v for k, v in (keys | observation_keys(spec)).items() if v}
+
+
 def observation_keys(spec: RunSpec) -> dict[str, Any]:
     """The config keys that determine the policy's observations. Unused keys are None."""
     env_side, agent_side = split_at_agent(spec.vec_env_wrappers)

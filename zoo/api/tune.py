@@ -14,9 +14,8 @@ from zoo.experiments.requests import runs_own_code, train_request
 from zoo.experiments.session import Session, open_session
 from zoo.jobs.handlers import batch
 from zoo.jobs.tasks import Call
-from zoo.spec.algorithms import DEFAULT_ALGORITHM, is_own
+from zoo.spec.algorithms import is_own
 from zoo.spec.options.keywords import takes
-from zoo.spec.options.training import DEFAULT_ENV
 from zoo.spec.resolve import TrainRequest, within
 from zoo.spec.workspace import Workspace
 from zoo.tuning.options import MAX_EVALUATIONS, TuneOptions
@@ -55,7 +54,7 @@ def tune(options: TuneOptions, workspace: Workspace) -> TuneResult:
         n_seeds=options.n_seeds,
         n_startup_trials=options.n_startup_trials,
     )
-    request = train_request(workspace, algo or DEFAULT_ALGORITHM, env or DEFAULT_ENV, 0, options)
+    request = train_request(workspace, algo, env, 0, options)
     if not is_own(request.algo):  # refuse a wrong search space before any worker starts
         read_changes(request.algo, options.search_space)
     n_trials, n_final_seeds = options.n_trials, options.n_final_seeds

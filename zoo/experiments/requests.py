@@ -5,26 +5,23 @@ from __future__ import annotations
 import hashlib
 import os
 import secrets
-from typing import Any
 
 import msgspec
 
 import zoo
-from zoo.agent.config_entry import observation_keys
 from zoo.agent.identity.copies import check_inputs
 from zoo.errors import BadInput
-from zoo.registry.opening import open_agent
-from zoo.spec.algorithms import algorithm, check_algorithm_name, is_own
+from zoo.experiments.fine_tuning import inherit
+from zoo.spec.algorithms import DEFAULT_ALGORITHM, check_algorithm_name, is_own
 from zoo.spec.config import CATALOGUE, is_python_config, preset_config
 from zoo.spec.families import family_of_id
 from zoo.spec.masking import mask
 from zoo.spec.names import own_names
 from zoo.spec.options.declaration import Ref, absolute, declared
-from zoo.spec.options.loading import LoadOptions, PlayOptions, RuntimeOptions
-from zoo.spec.options.training import RunOptions
+from zoo.spec.options.training import DEFAULT_ENV, RunOptions
 from zoo.spec.plain import to_plain
 from zoo.spec.resolve import TrainRequest, resolve, runnable_env
-from zoo.spec.run_spec import Parent, Reporting, RunSpec
+from zoo.spec.run_spec import Reporting, RunSpec
 from zoo.spec.workspace import Workspace
 from zoo.spec.yaml_files import read_yaml
 
@@ -34,12 +31,13 @@ def chosen_seed(seed: int | None) -> int:
 
 
 def train_request(
-    workspace: Workspace, algo: str, env: str, seed: int, run: RunOptions
+    workspace: Workspace, algo: str | None, env: str | None, seed: int, run: RunOptions
 ) -> TrainRequest:
-    """Refuses all that can be refused without the engine."""
-    check_algorithm_name(algo)
-    runnable_env(env)
-    parent, inherited = _parent(workspace, algo, env, run)
+    """Refuses all that can be refused without the engine. None is the parent's, or the default."""
+    check_algorithm_name(DEFAULT_ALGORITHM if algo is None else algo)
+    runnable_env(DEFAULT_ENV if env is None else env)
+    base = inherit(workspace, ref, algo, env, run) if (ref := run.trained_agent) else None
+    algo, env = (base.algo, base.env) if base else (algo or DEFAULT_ALGORITHM, env or DEFAULT_ENV)
     values = {name: getattr(run, name) for name in declared(RunOptions)}
     values |= {"tensorboard_log": run.tensorboard_log and absolute(run.tensorboard_log)}
     watched = values.keys() & Reporting.__struct_fields__
@@ -56,11 +54,12 @@ def train_request(
         seed=seed,
         n_timesteps=max(run.n_timesteps or 0, 0) or None,
         conf_file=preset_config(run.preset, _config_name(workspace, run.conf_file)),
-        hyperparams=to_plain(run.hyperparams or {}) | inherited,
+        hyperparams=to_plain(run.hyperparams or {}) | (base.fixed if base else {}),
         env_kwargs=to_plain(run.env_kwargs, ("env_kwargs",)),
-        gym_packages=tuple(map(os.fspath, run.gym_packages)),
+        gym_packages=tuple(map(os.fspath, run.gym_packages or (base.gym_packages if base else ()))),
         vec_env=run.vec_env,
-        parent=parent,
+        parent=base.parent if base else None,
+        parent_values=base.values if base else msgspec.UNSET,
         engine=run.engine,
         threads=max(run.num_threads or 0, 0) or None,
         reporting=msgspec.convert(reporting, Reporting),
@@ -103,27 +102,3 @@ def _config_name(workspace: Workspace, conf_file: Ref | None) -> str | None:
     if not path.is_file():
         raise BadInput(f"There is no config file {path}. Check --conf-file.")
     return str(path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path)
-
-
-def _parent(
-    workspace: Workspace, algo: str, env: str, run: RunOptions
-) -> tuple[Parent | None, dict[str, Any]]:
-    """The agent to fine-tune, and the settings that its networks were built with."""
-    if not (ref := run.trained_agent):
-        return None, {}
-    loading = run.only(LoadOptions).given | run.only(RuntimeOptions).given
-    parent = open_agent(workspace, ref, PlayOptions(**loading, env=env))
-    manifest, spec = parent.manifest, parent.manifest.spec
-    if spec.algo != algo:
-        raise BadInput(f"{ref} is a {spec.algo} agent. Fine-tune it with --algo {spec.algo}.")
-    buffer = parent.run.replay_buffer if parent.run and manifest.kind == "final" else None
-    kept_buffer = str(buffer) if buffer and buffer.is_dir() else None
-    inherited = {"policy": spec.policy, "policy_kwargs": spec.hyperparams.get("policy_kwargs")}
-    if is_own(algo):  # its class cannot be asked here what it takes
-        kept = spec.hyperparams.keys() & {"policy_kwargs", "use_sde"}
-        inherited = {"policy": spec.policy} | {key: spec.hyperparams[key] for key in sorted(kept)}
-    elif "use_sde" in algorithm(algo).arguments:
-        inherited["use_sde"] = spec.hyperparams.get("use_sde", False)
-    if manifest.origin:  # its wrappers may no longer be those of the catalogue
-        inherited |= observation_keys(spec)
-    return Parent(manifest.digest, str(parent.folder), kept_buffer), inherited

@@ -15,15 +15,16 @@ from zoo.agent.identity.compare import Identity, Today, identity_of, in_one_line
 from zoo.agent.identity.packages import computing
 from zoo.agent.provenance import Runtime
 from zoo.agent.refs import FoundAgent
-from zoo.agent.run_folder import RunFolder
+from zoo.agent.run_folder import RunFolder, find_runs
 from zoo.errors import BadInput, ZooError
 from zoo.experiments.pipeline import Build, read_build, read_builds
 from zoo.experiments.training import train_run
 from zoo.playing.scoring import playback
-from zoo.registry import publishing
+from zoo.registry import pointers, publishing
 from zoo.registry.index import Index, Version, agent_name
 from zoo.registry.opening import open_agent
 from zoo.registry.pulling import whole_contents
+from zoo.registry.run_logs import logs_of
 from zoo.results.benchmark_table import BenchmarkRow, write_benchmark
 from zoo.runtime.choice import choose_runtime
 from zoo.runtime.describe import today
@@ -150,10 +151,8 @@ def score_one(workspace: Workspace, key: str) -> None:
     with index.locked():
         entry = index.read(agent_name(build.algo, build.env))
         known = entry.with_digest(manifest.digest)
-        for other in entry.versions:
-            if other.folder == _folder(build):
-                other.folder = None
-        # The version that a build replaces stays loadable through DVC's cache and remote.
+        runs = find_runs(workspace.runs / "pipeline")
+        logs = logs_of(next((each for each in runs if _has_id(each, run.run_id)), None))
         version = Version(
             number=known.number if known else entry.next_number,
             digest=manifest.digest,
@@ -163,7 +162,10 @@ def score_one(workspace: Workspace, key: str) -> None:
             seconds=run.seconds,
             folder=_folder(build),
             files=objects.describe(contents),
+            logs=objects.describe(logs) or (known.logs if known else {}),
         )
+        if logs:
+            pointers.store(workspace, entry.logs_folder(version), logs)
         publishing.record(index, entry, version, manifest)
     measured = {k: v for k, v in msgspec.structs.asdict(score).items() if v is not None}
     atomic.write_json(_results(workspace, key) / "score.json", measured)
@@ -179,6 +181,13 @@ def tabulate(workspace: Workspace) -> None:
         row.describe(publishing.manifest_of(whole_contents(workspace, entry, version)))
         rows.append(row)
     write_benchmark(workspace.registry / "benchmark.md", rows)
+
+
+def _has_id(run: RunFolder, run_id: str) -> bool:
+    try:
+        return run.status().run_id == run_id
+    except BadInput:
+        return False
 
 
 def _folder(build: Build) -> str:

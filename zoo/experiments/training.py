@@ -34,9 +34,8 @@ def train_run(workspace: Workspace, options: TrainOptions) -> TrainResult:
     if options.resume and (options.seed is None or options.seed < 0):
         raise BadInput("--resume finds a run by its spec, so it needs a --seed.")
     wandb = _wandb_settings(workspace, options) if options.track else None
-    request = train_request(
-        workspace, options.algo, options.env, chosen_seed(options.seed), options
-    )
+    algo, env = options.given.get("algo"), options.given.get("env")
+    request = train_request(workspace, algo, env, chosen_seed(options.seed), options)
     with open_session(workspace, options, [request], wandb=wandb) as session:
         job = session.job(request, session.root, options.resume, with_uuid=options.uuid)
         trained = session.launcher.result_of(tracked(Call(training.train, job), session.follower))

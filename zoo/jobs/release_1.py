@@ -25,6 +25,7 @@ policy print_tables recorded_run recorded_sample replay_buffer reporting request
 resume_interval run save_freq save_replay_buffer scenes seed sources spec steps tensorboard_log
 threads until url vec_env vec_env_wrappers width window with_uuid
 """
+_AS_THEN = ("parent_values",)  # it fine-tunes as its own release does
 _ONLY_RECORDED = ("runtime", "request_key", "recorded_runtime")
 
 
@@ -48,5 +49,5 @@ def _new_fields(value: Any) -> Iterator[str]:
             item = getattr(value, field.name)
             if field.encode_name in _KNOWN_FIELDS.split():
                 yield from _new_fields(item)
-            elif item and item != field.default and field.name not in _ONLY_RECORDED:
+            elif item and item != field.default and field.name not in (*_ONLY_RECORDED, *_AS_THEN):
                 yield ", ".join(item) if isinstance(item, dict) else field.name

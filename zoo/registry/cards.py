@@ -46,6 +46,10 @@ def is_card_of(workspace: Workspace, entry: Entry, version: Version) -> bool:
         text = card_path(workspace, entry, version).read_text(encoding="utf-8", errors="replace")
     except FileNotFoundError:
         return False
+    parents = re.findall(rf"from \| `({re.escape(entry.name)}@\d+)`, digest `(\w+)`", text)
+    for label, start in parents:  # the parent may have got a new number
+        if not any(entry.label(v) == label for v in entry.versions if v.digest.startswith(start)):
+            return False
     facts = re.findall(r"^\| (?:Score|Digest) \| (.*) \|$", text, re.MULTILINE)
     return facts == [str(version.score), f"`{version.digest}`"] and "\n<<<<<<<" not in text
 

@@ -18,6 +18,7 @@ from zoo.registry.mlflow_format import DIGEST_TAG, MANIFEST_TAG, write_model
 from zoo.registry.mlflow_version_runs import fill_run, run_of
 from zoo.registry.pulling import manifest_of, version_manifest
 from zoo.storage.objects import Contents
+from zoo.tracking.mlflow_runs import PARENT_TAG
 from zoo.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ class RegisteredModel:
         score = msgspec.structs.asdict(version.score)
         tags = {key: str(value) for key, value in score.items() if value is not None}
         tags |= {DIGEST_TAG: version.digest, MANIFEST_TAG: version.files[MANIFEST].sha256}
+        tags |= {PARENT_TAG: manifest.spec.parent.digest} if manifest.spec.parent else {}
         return self._create(version.number, f"{run.artifact_uri}/{place}", run.run_id, tags)
 
     def complete(self, version: Version) -> bool:

@@ -22,6 +22,7 @@ from zoo.registry.pulling import version_manifest, whole_logs
 from zoo.results.keys import METRIC_KEYS
 from zoo.results.runs import LoggedRun, own_run
 from zoo.spec.workspace import Workspace
+from zoo.storage import git_history
 from zoo.storage.objects import PATH_PART, Contents
 
 MAX_LOG_BYTES = 64 * 2**20
@@ -85,19 +86,19 @@ def _from_pipeline(workspace: Workspace, version: Version, manifest: Manifest) -
     """Release 0.1 kept only the reward curve of a build, without times. Its score ends it."""
     import numpy as np
 
-    results = (workspace.registry / "results").glob("*/run.json")
-    built = (file for file in results if version.digest.encode() in file.read_bytes())
-    curve = next(filter(Path.is_file, (file.with_name("curve.csv") for file in built)), None)
-    if curve is None:
+    if not (curve := _curve_file(workspace.registry / "results", version)):
         return {}
     try:
-        points = csv.DictReader(curve.read_text(encoding="utf-8-sig").splitlines())
+        points = csv.DictReader(curve.decode("utf-8-sig").splitlines())
         rows = [
             MetricRow(int(point["step"]), 0, {METRIC_KEYS["reward"]: float(point["reward"])})
             for point in points
         ]
     except (KeyError, TypeError, ValueError, csv.Error) as error:
-        raise BadInput(f"Cannot read {curve}: {error!r}. Restore it from git.") from None
+        raise BadInput(
+            f"Cannot read the curve.csv of {manifest.spec.algo} on {manifest.spec.env}: {error!r}. "
+            "Restore it from git."
+        ) from None
     score, steps, evaluations = version.score, manifest.timesteps, io.BytesIO()
     metrics, means = {"eval/mean_reward": score.mean_reward}, {"results": [[score.mean_reward]]}
     if score.success_rate is not None:
@@ -108,3 +109,14 @@ def _from_pipeline(workspace: Workspace, version: Version, manifest: Manifest) -
     np.savez(evaluations, allow_pickle=False, timesteps=[steps], **means)
     lines = msgspec.json.Encoder().encode_lines([*rows, MetricRow(steps, 0, metrics)])
     return {METRICS: lines, "evaluations.npz": evaluations.getvalue()}
+
+
+def _curve_file(results: Path, version: Version) -> bytes:
+    """From git's history, once a later build has replaced it."""
+    if version.origin != "pipeline":
+        return b""
+    for facts in results.glob("*/run.json"):
+        curve = facts.with_name("curve.csv")
+        if version.digest.encode() in facts.read_bytes() and curve.is_file():
+            return curve.read_bytes()
+    return git_history.file_beside(results, version.digest, "curve.csv")

@@ -34,6 +34,8 @@ MAX_EPISODES = 1_000_000
 MAX_SEED = 2**32 - 1
 MAX_THREADS = 256
 
+_FROM_PARENT_UNLESS_SET = ("normalize", "frame_stack", "exploration_initial_eps")
+
 
 class TrainRequest(msgspec.Struct, frozen=True, kw_only=True):
     """What was asked for, as plain data that can be sent to another process."""
@@ -48,6 +50,8 @@ class TrainRequest(msgspec.Struct, frozen=True, kw_only=True):
     gym_packages: tuple[str, ...] = ()
     vec_env: VecEnvKind = "dummy"
     parent: Parent | None = None
+    parent_values: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    """The parent's config, which takes the catalogue's place."""
     engine: Engine = "auto"
     numerics: Numerics = "portable"
     threads: int | None = None
@@ -102,7 +106,8 @@ def resolve(
     entry = entry_for(record, request, family)
     notices = [*filter(None, [env_ids.retirement_notice(request.env)]), *entry.notices]
     on_a_cpu = not request.device.startswith(("cuda", "mps"))
-    if on_a_cpu and not request.conf_file and "cpu" in presets_for(record, env):
+    from_catalogue = not (request.conf_file or request.parent_values)
+    if on_a_cpu and from_catalogue and "cpu" in presets_for(record, env):
         notices.append("These values are for a GPU, and take days on a CPU. Try --preset cpu.")
     values = entry.values | request.hyperparams
     hyperparams = check_hyperparams(record, {k: v for k, v in values.items() if k not in ZOO_KEYS})
@@ -137,6 +142,7 @@ def resolve(
         ),
         callbacks=components.components(values.get("callback"), "callback"),
         parent=request.parent,
+        act_from_start=bool(request.parent and record.off_policy) or msgspec.UNSET,
         engine=request.engine,
         numerics=request.numerics,
         threads=request.threads or default_threads(record, policy, hyperparams),
@@ -144,7 +150,7 @@ def resolve(
         reporting=request.reporting,
         **(request.spec_fields or {}),
     )
-    if family and family.own_frame_skips and not request.conf_file:
+    if family and family.own_frame_skips and from_catalogue:
         usual = components.components(entry.values.get("env_wrapper"), "env_wrapper")
         spec = skipping_once(spec, family) if spec.env_wrappers == usual else spec
     return check_limits(spec), notices
@@ -152,7 +158,12 @@ def resolve(
 
 def entry_for(record: Algorithm, request: TrainRequest, family: Family | None) -> Entry:
     """The config's entry. A user's class gets those of its parent's values that it takes."""
+    inherited = request.parent_values or {}
+    if request.parent and inherited and not request.conf_file:
+        return Entry("parent", request.parent.digest[:12], inherited)
     entry = find_entry(record, request.env, request.conf_file, family)
+    unless_set = {key: inherited[key] for key in _FROM_PARENT_UNLESS_SET if key in inherited}
+    entry = dataclasses.replace(entry, values=unless_set | entry.values)
     if not record.parent or not (request.conf_file or PRESET).startswith(PRESET):
         return entry
     values = {k: v for k, v in entry.values.items() if k in (*record.arguments, *ZOO_KEYS)}

@@ -77,4 +77,6 @@ class RunSpec(msgspec.Struct, frozen=True, kw_only=True):
     """Set where actions are clipped and cast to their space, which SB3's would just miss."""
     stops_on_evaluation: bool | msgspec.UnsetType = msgspec.UNSET
     """Set where a callback can end the run on its evaluations' scores."""
+    act_from_start: bool | msgspec.UnsetType = msgspec.UNSET
+    """Set where the policy acts before `learning_starts` too, in place of random actions."""
     reporting: Reporting = Reporting()

@@ -31,6 +31,24 @@ def shared_states(root: Path, paths: Sequence[Path]) -> list[tuple[Path, bytes]]
     return [(path, content) for path, content in dict.fromkeys(states) if content]
 
 
+def file_beside(folder: Path, text: str, name: str) -> bytes:
+    """The file `name` beside the first file below `folder` that held `text`, as of that commit."""
+    search = (
+        "log",
+        "--reverse",
+        "--format=%H",
+        "--name-only",
+        "--relative",
+        f"-S{text}",
+        "--",
+        ".",
+    )
+    match _git(folder, *search).decode(errors="replace").split():
+        case [commit, path, *_]:
+            return _git(folder, "cat-file", "blob", f"{commit}:./{Path(path).with_name(name)}")
+    return b""
+
+
 def _git(folder: Path, *words: str) -> bytes:
     """Empty where git, the repository or what is asked for is missing."""
     try:

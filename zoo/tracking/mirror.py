@@ -20,7 +20,15 @@ from zoo.spec.masking import mask_text, secrets_in
 from zoo.tracking import artifacts, labels
 from zoo.tracking.metrics_tail import MetricsTail
 from zoo.tracking.mlflow_compat import last_steps
-from zoo.tracking.mlflow_runs import FOLDER_TAG, WORKSPACE_TAG, find_or_create, tell_apart
+from zoo.tracking.mlflow_runs import (
+    FOLDER_TAG,
+    NOTE_TAG,
+    PARENT_TAG,
+    WORKSPACE_TAG,
+    find_or_create,
+    lineage_note,
+    tell_apart,
+)
 from zoo.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -52,7 +60,7 @@ def describing_tags(run: RunFolder) -> dict[str, str]:
     spec, provenance = run.spec(), run.provenance()
     tags = labels.source_tags(spec, provenance.runtime)
     if spec.parent:
-        tags["zoo.parent_digest"] = spec.parent.digest
+        tags[PARENT_TAG] = spec.parent.digest
     return tags
 
 
@@ -111,7 +119,10 @@ class Mirror:
         new = [Param(key, value) for key, value in params if key not in self._param_keys]
         self._before_request(0)
         self._client.log_batch(self.mlflow_run_id, params=new, synchronous=True)
-        self._send_tags(describing_tags(self._run))
+        tags = describing_tags(self._run)
+        if spec.parent and NOTE_TAG not in self._tags:
+            tags[NOTE_TAG] = lineage_note(self._client, self._remote, spec.parent.digest)
+        self._send_tags(tags)
         self._upload(artifacts.description_files(self._run))
         self._is_described = True
 

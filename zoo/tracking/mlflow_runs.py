@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 RUN_ID_TAG = "zoo.run_id"
 FOLDER_TAG = "zoo.folder"
 WORKSPACE_TAG = "zoo.workspace"
+PARENT_TAG = "zoo.parent_digest"
+NOTE_TAG = "mlflow.note.content"
 _EXPERIMENT_TAG = "zoo.env_key"
 _EXPERIMENTS_PER_SEARCH = 100
 
@@ -101,6 +103,16 @@ def tell_apart(tracker: Tracker, client: MlflowClient, run: Run, folder: str) ->
             client.update_run(marked.info.run_id, name=f"{marked.info.run_name} [{short_id}]")
         if is_ours:
             client.set_tag(other.info.run_id, FOLDER_TAG, f"{folder} [{short_id}, gone]")
+
+
+def lineage_note(client: MlflowClient, run: Run, parent_digest: str) -> str:
+    """Markdown for a fine-tuned run's description, with a link if its parent's run is beside it."""
+    digest, experiment = re.sub("[^0-9a-f]", "", parent_digest), run.info.experiment_id
+    note = f"Fine-tuned from the agent with digest `{digest[:12]}`"
+    for parent in client.search_runs([experiment], f"tags.`zoo.digest` = '{digest}'"):
+        if parent.data.tags.get(PARENT_TAG) != digest:
+            return f"{note}: [its run](#/experiments/{experiment}/runs/{parent.info.run_id})."
+    return f"{note}."
 
 
 def _experiments_named(client: MlflowClient, name: str) -> list[Experiment]:

@@ -216,6 +216,8 @@ class _Training(BaseCallback):
 
         def check_then_roll_out(*args: Any, **kwargs: Any) -> Any:
             self._between_rollouts()
+            if self.spec.act_from_start and "learning_starts" in kwargs:
+                kwargs["learning_starts"] = 0  # here it only says until when actions are random
             return rollout(*args, **kwargs)
 
         setattr(self.model, name, check_then_roll_out)
