@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import zoo
+from tests.support.agents import train as train_stock
 from tests.support.projects import call, edit, files_of, train, write_project
 from zoo.agent.identity import copies, observer
 from zoo.agent.identity.sources import code_hash, without_credentials
@@ -144,3 +145,9 @@ def test_a_masked_credential_comes_from_the_run_or_is_asked_for():
         call(zoo.evaluate, alone)
     assert call(zoo.evaluate, alone, episodes=1, env_kwargs={"api_key": "new"}).rewards == true
     assert call(zoo.evaluate, alone, episodes=1, env_kwargs={"api_key": None}).rewards != true
+
+
+def test_an_opponent_that_the_env_loads_is_an_input():
+    opponent = train_stock(log_folder="runs/opponents").agent
+    edit("walk.py", "HERE =", f"import zoo\nOPPONENT = zoo.load({str(opponent)!r})\nHERE =")
+    assert "runs/opponents/ppo/CartPole-v1_1/agent/policy.safetensors" in files_of(train())

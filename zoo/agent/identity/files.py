@@ -50,7 +50,12 @@ class Locator:
         searched = [Path(entry).absolute() for entry in sys.path]
         own = [*read_requirements(workspace).import_roots(), Path.cwd(), workspace.root]
         roots = (root for root in (*searched, *own) if not is_library(f"{root}/"))
-        return cls(tuple(dict.fromkeys(roots)))
+        # Workers have sb3-zoo's checkout first on their path, and other processes do not.
+        checkout = Path(zoo.__file__).parents[1]
+        ordered = sorted(
+            dict.fromkeys(roots), key=lambda root: root == checkout and root not in own
+        )
+        return cls(tuple(ordered))
 
     def name_of(self, path: Path) -> str:
         for root in sorted(self.roots, key=lambda root: -len(root.parts)):

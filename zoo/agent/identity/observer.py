@@ -132,6 +132,11 @@ class Observer:
         if not isinstance(target, str | bytes | os.PathLike):  # a descriptor
             return
         path = os.path.abspath(os.fsdecode(target))  # noqa: PTH100
+        if event == "open" and path.endswith((".safetensors", ".zip")) and _loads_an_agent(caller):
+            # Another run's agent, such as an opponent, is an input wherever it lies.
+            with suppress(OSError):
+                if Path(path).stat().st_mtime < self.setup.started and not is_library(path):
+                    self._read(path)
         if not self._is_users(path):
             return
         module = caller.f_globals.get("__name__", "")
@@ -292,6 +297,15 @@ def _works_for_user(frame: FrameType | None) -> bool:
             return True
         frame = frame.f_back
     return False
+
+
+def _loads_an_agent(frame: FrameType | None) -> bool:
+    """Whether the user's code is reading, itself or through `zoo.load`."""
+    if _works_for_user(frame):
+        return True
+    while frame and frame.f_globals.get("__name__") != "zoo.playing.loading":
+        frame = frame.f_back
+    return frame is not None
 
 
 def _split_pattern(pattern: str) -> tuple[str, str]:
