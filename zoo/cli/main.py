@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import argparse
 import ctypes
-import importlib
 import logging
 import os
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
-from typing import NoReturn, TextIO
+from typing import TextIO
 
 import zoo
 from zoo.cli.output import Output
+from zoo.cli.parser import VerbParser
 from zoo.cli.rl_zoo_names import from_rl_zoo
 from zoo.errors import BadInput, did_you_mean, explain
 from zoo.runtime import numerics
@@ -52,15 +51,12 @@ VERBS = {
     "ui": "open the MLflow UI",
 }
 _TRAINS_OR_PLAYS = {"train", "resume", "eval", "enjoy", "record", "reproduce", "publish", "stage"}
+_ADVICE = """\
+To begin:            zoo train --algo ppo --env CartPole-v1
+Flags and examples:  zoo COMMAND --help
+Tab completion:      eval "$(register-python-argcomplete zoo)\""""
 
 log = logging.getLogger("zoo")
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        unknown = message.partition("unrecognized arguments: ")[2].split()
-        hint = did_you_mean(unknown[0], self._option_string_actions) if unknown else ""
-        raise BadInput(f"{message}.{hint} See `{self.prog} --help`.")
 
 
 class _ToStandardError(logging.Handler):
@@ -70,6 +66,10 @@ class _ToStandardError(logging.Handler):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None and "_ARGCOMPLETE" in os.environ:
+        from zoo.cli.completion import complete
+
+        complete(VERBS)
     words = list(sys.argv[1:] if argv is None else argv)
     if argv is None and _TRAINS_OR_PLAYS.intersection(words[:1]):
         numerics.restart_with_fixed_hash_order()
@@ -95,8 +95,7 @@ def _run(words: list[str], stdout: TextIO) -> Output:
     verb, *arguments = words or ["--help"]
     if verb in ("-h", "--help", "help"):
         listing = "\n".join(f"  {name:<10} {summary}" for name, summary in VERBS.items())
-        usage = f"usage: zoo COMMAND [flags]\n\n{listing}\n\n`zoo COMMAND --help` lists its flags."
-        return Output({"commands": VERBS}, usage)
+        return Output({"commands": VERBS}, f"usage: zoo COMMAND [flags]\n\n{listing}\n\n{_ADVICE}")
     if verb == "--version":
         return Output({"version": zoo.__version__}, f"sb3-zoo {zoo.__version__}")
     verb, arguments = from_rl_zoo(verb, arguments)
@@ -104,12 +103,7 @@ def _run(words: list[str], stdout: TextIO) -> Output:
         raise BadInput(
             f"There is no command {verb!r}.{did_you_mean(verb, VERBS)} See `zoo --help`."
         )
-    command = importlib.import_module(f"zoo.cli.{verb}")
-    # An abbreviation that works today would break when a later flag shares its start.
-    parser = _Parser(prog=f"zoo {verb}", description=VERBS[verb], allow_abbrev=False)
-    command.add_arguments(parser)
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--debug", action="store_true", help="print tracebacks and more notices")
+    parser = VerbParser(verb, VERBS[verb])
     try:
         with redirect_stdout(stdout):
             args = parser.parse_args(arguments)
@@ -118,7 +112,7 @@ def _run(words: list[str], stdout: TextIO) -> Output:
     if getattr(args, "verbose", 1) == 0:
         log.setLevel(logging.WARNING)
     with numerics.process_is_ours():
-        return command.run(args)
+        return parser.command.run(args)
 
 
 @contextmanager
