@@ -156,6 +156,9 @@ check: setup ## Run ruff, mypy and import-linter
 	$(VENV_PYTHON) -m mypy
 	.venv/bin/lint-imports
 
+docs: setup ## Build the manual into site/; a broken link fails it
+	$(MODULE) mkdocs build --strict
+
 lock: setup ## Write the locks from pyproject.toml; ARGS=--upgrade renews the versions
 	PYTHONPATH=docker $(MODULE) lock
 

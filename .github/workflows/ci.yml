@@ -22,7 +22,7 @@ jobs:
       fail-fast: false
       matrix:
         goals:
-          - check test
+          - check docs test
           - docker-cpu repro-check test-containers test-release
           - test-services
           - repro-emulated

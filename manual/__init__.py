@@ -1,0 +1,1 @@
+"""Builds the manual's site. It is no part of the package."""
