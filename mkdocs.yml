@@ -50,6 +50,7 @@ nav:
       - videos.md
       - identity.md
       - reproducibility.md
+      - verifying.md
   - Share:
       - agents.md
       - registry.md

@@ -13,6 +13,7 @@ from zoo.errors import BadInput, GateRefused, Interrupted, RunFailed, ZooError
 
 if TYPE_CHECKING:
     from zoo.api.benchmark import benchmark
+    from zoo.api.check import check
     from zoo.api.check_algorithm import check_algorithm
     from zoo.api.check_env import check_env
     from zoo.api.diff import diff
@@ -54,6 +55,7 @@ __all__ = [
     "RunFailed",
     "ZooError",
     "benchmark",
+    "check",
     "check_algorithm",
     "check_env",
     "diff",

@@ -47,6 +47,8 @@ jobs:
             --channel conda-forge docker-compose seaweedfs=4.18
           echo "$RUNNER_TEMP/tools/bin" >> "$GITHUB_PATH"
       - run: make ${{ matrix.goals }}
+      - if: matrix.goals == 'check test'
+        run: .venv/bin/zoo check --runtime host --budget 60
 
   actionlint:
     runs-on: ubuntu-24.04

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 import yaml
 
+import zoo
 from zoo.agent import atomic
 from zoo.agent.folders import make_folder
 from zoo.errors import BadInput
@@ -23,7 +24,9 @@ from zoo.storage.git_source import is_in_repository
 from zoo.storage.remotes import DvcConfig, Remote, set_remotes
 
 PIPELINE = Path(__file__).parents[1] / "experiments" / "pipeline.yaml"
+WORKFLOW = PIPELINE.with_name("check_workflow.yaml")
 
+_WORKFLOW_PATH = ".github/workflows/zoo-check.yml"
 _AGENTS = """\
 # The agents that `dvc repro` builds. Take out the braces and add entries such as:
 #   ppo-CartPole-v1: {algo: ppo, env: CartPole-v1, seed: 0, hyperparams: {n_envs: 4}}
@@ -83,6 +86,11 @@ def init(options: InitOptions, workspace: Workspace) -> Initialised:
         append("dvc.yaml", PIPELINE.read_text())
     elif "zoo stage" not in read_text(root / "dvc.yaml"):
         log.warning("dvc.yaml is yours and is left alone. Our stages are in %s.", PIPELINE)
+    # GitHub reads workflows only at the top of a repository.
+    is_top = (root / ".git").exists() or not is_in_repository(root)
+    if is_top and not (root / _WORKFLOW_PATH).exists():
+        make_folder((root / _WORKFLOW_PATH).parent, "the path")
+        append(_WORKFLOW_PATH, WORKFLOW.read_text().replace("VERSION", zoo.__version__))
     ignored = read_text(root / ".gitignore").split() if (root / ".gitignore").exists() else []
     if missing := [line for line in _IGNORED if line not in ignored]:
         append(".gitignore", "".join(f"{line}\n" for line in missing))

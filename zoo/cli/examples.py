@@ -66,6 +66,10 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "zoo reproduce ppo/CartPole-v1": "exits with 1 if the bits differ",
         "zoo reproduce runs/ppo/CartPole-v1_1 --steps 5000": "compare only the first steps",
     },
+    "check": {
+        "zoo check --budget 60": "the first steps of every agent; exits with 1 if one fails",
+        "zoo check ppo-CartPole-v1 --full": "one agent, trained to its end",
+    },
     "pull": {
         "zoo pull": "the latest version of each agent",
         "zoo pull ppo/CartPole-v1@1 --from ../other-workspace": "from a path or a git address",

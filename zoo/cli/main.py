@@ -33,6 +33,7 @@ VERBS = {
     "list": "show the catalogue, the registry and the runs",
     "diff": "show what differs between two agents or runs",
     "reproduce": "train an agent again and compare the bits",
+    "check": "verify in CI that the committed agents follow from today's spec, code and lock",
     "pull": "bring agents from the registry, or from another workspace",
     "publish": "add an agent to the registry as a new version",
     "push": "send the registry's agents to DVC's remote",
@@ -50,7 +51,10 @@ VERBS = {
     "sync": "deliver runs and the registry to MLflow",
     "ui": "open the MLflow UI",
 }
-_TRAINS_OR_PLAYS = {"train", "resume", "eval", "enjoy", "record", "reproduce", "publish", "stage"}
+_TRAINS_OR_PLAYS = {
+    *("train", "resume", "eval", "enjoy", "record"),
+    *("reproduce", "check", "publish", "stage"),
+}
 _ADVICE = """\
 To begin:            zoo train --algo ppo --env CartPole-v1
 Flags and examples:  zoo COMMAND --help

@@ -35,6 +35,8 @@ class Launcher:
     """With `writable`, what a container sees beside the workspace."""
     writable: Sequence[Path] = ()
     progress: bool | None = False
+    isolated: bool = False
+    """Whether each job needs a process of its own."""
 
     def run(self, handler: Callable[[Any, Emit], Result], job: Any) -> Result:
         return self.result_of(Call(handler, job).task())
@@ -89,7 +91,8 @@ class Launcher:
                 display.show(call.label, event.progress)
             call.on_event(event)
 
-        if self.placement.runtime == "host" and numerics.activate(self.numerics):
+        is_here = self.placement.runtime == "host" and not self.isolated
+        if is_here and numerics.activate(self.numerics):
             return call.handler(call.job, on_progress)
         worker, outcome = Connection(), None
 

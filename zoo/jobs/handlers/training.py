@@ -89,6 +89,7 @@ class RepeatJob(_TrainingJob, frozen=True, kw_only=True):
     required_versions: dict[str, str] = {}
     stored_code: str | None = None
     recorded_runtime: Runtime = Runtime()
+    seconds: float | None = None
 
 
 class Trained(msgspec.Struct, frozen=True):
@@ -109,8 +110,8 @@ class Repeated(msgspec.Struct, frozen=True):
     provenance: Provenance
 
 
-class _Diverged(Exception):
-    """The repeat differs from the recorded run, so more training would show nothing new."""
+class _SeenEnough(Exception):
+    """The repeat differs from the recorded run, or its time is up."""
 
 
 def train(job: TrainJob, emit: Emit) -> Trained:
@@ -189,6 +190,7 @@ def _repeat(job: RepeatJob, observer: Observer, emit: Emit) -> Repeated:
     recorded = RunFolder(Path(job.recorded_run)).read_trail() if job.recorded_run else b""
     parent = _checked_parent(job.spec, Path(job.parent) if job.parent else None, job)
     next_comparison = time.monotonic() + _SECONDS_BETWEEN_COMPARISONS
+    deadline = time.monotonic() + (job.seconds or math.inf)
 
     def compare() -> tuple[trail.Divergence | None, int | None]:
         return trail.compare(recorded or job.recorded_sample, run.read_trail(), job.spec.n_envs)
@@ -196,9 +198,12 @@ def _repeat(job: RepeatJob, observer: Observer, emit: Emit) -> Repeated:
     def on_progress(progress: Progress) -> None:
         nonlocal next_comparison
         emit(Advanced(progress))
-        if time.monotonic() > next_comparison:
+        is_late = time.monotonic() > deadline and progress.done < progress.total
+        if is_late and compare()[1]:  # a step after the first has been compared
+            raise _SeenEnough
+        if is_late or time.monotonic() > next_comparison:
             if compare()[0] and progress.done < progress.total:
-                raise _Diverged
+                raise _SeenEnough
             next_comparison = time.monotonic() + _SECONDS_BETWEEN_COMPARISONS
 
     with (
@@ -210,7 +215,7 @@ def _repeat(job: RepeatJob, observer: Observer, emit: Emit) -> Repeated:
         controls = Controls(StopRequest(), on_progress, until=until, allow_overrides=is_release_1)
         try:
             digest = train(learner, run, controls).digest
-        except _Diverged:
+        except _SeenEnough:
             digest = None
         record.update()
     return Repeated(digest, *compare(), run.provenance())
