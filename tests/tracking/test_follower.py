@@ -155,3 +155,12 @@ def test_importing_the_api_loads_no_heavy_library():
     modules = "zoo.tracking.follower, zoo.api.sync, zoo.api.ui"
     code = f"import sys, {modules}; print({{'mlflow', 'numpy', 'sqlalchemy'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_workspace_is_tracked_where_dvc_is_not_installed(workspace, monkeypatch):
+    (workspace.root / ".dvc").mkdir()
+    (workspace.root / ".dvc" / "config").write_text("[core]\n")
+    monkeypatch.setitem(sys.modules, "dvc", None)
+    with running(workspace.runs) as run:
+        finish(run)
+    assert [synced.status for synced in sync().runs] == ["FINISHED"]

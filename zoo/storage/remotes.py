@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,6 +53,10 @@ class DvcConfig:
         folder = root / ".dvc"
         if not folder.is_dir():
             return cls(folder / "cache", {}, None)
+        if importlib.util.find_spec("dvc") is None:
+            raise BadInput(
+                "This needs DVC, which the images leave out. Run `zoo pull` on the host."
+            )
         from zoo.storage import dvc_compat
 
         if is_ours:

@@ -110,6 +110,9 @@ class Tracker:
     @cached_property
     def bucket(self) -> Remote | None:
         """Where `zoo remote` has pointed the artifacts. It logs in as DVC's half does."""
+        configs = (self.workspace.root / ".dvc").glob("config*")
+        if not any(ARTIFACTS.encode() in path.read_bytes().lower() for path in configs):
+            return None  # without importing DVC, which is slow and not in the images
         remotes = DvcConfig.of(self.workspace.root).remotes
         if (bucket := remotes.get(ARTIFACTS)) is None:
             return None
