@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import shlex
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -18,13 +19,14 @@ from zoo.agent.foreign import rl_zoo_files
 from zoo.agent.manifest import STATISTICS
 from zoo.agent.run_folder import folder_name, numbered_runs
 from zoo.errors import BadInput
+from zoo.experiments.bundling import write_bundle
 from zoo.jobs.handlers import converting
 from zoo.jobs.handlers.converting import MODEL_ONNX, MODEL_ZIP, POLICY_HEADER, VECNORMALIZE
 from zoo.jobs.launcher import Launcher, files_read_by
 from zoo.jobs.placement import place
 from zoo.registry.opening import open_agent
 from zoo.runtime.numerics import choose_numerics
-from zoo.spec.options.declaration import Ref, absolute, required
+from zoo.spec.options.declaration import Ref, absolute, option, required
 from zoo.spec.options.keywords import takes
 from zoo.spec.options.loading import AgentOptions, GateOptions, RuntimeOptions
 from zoo.spec.run_spec import RunSpec
@@ -37,9 +39,16 @@ _SINGLE_FILES = {"onnx": MODEL_ONNX, "c": POLICY_HEADER}
 class ExportOptions(RuntimeOptions, AgentOptions):
     """What to write"""
 
-    format: Literal["sb3", "rl-zoo", "onnx", "c"] = required("the format to write")
+    format: Literal["sb3", "rl-zoo", "onnx", "c", "bundle"] = required("the format to write")
     output: Ref = required(
         "a .zip, .onnx or .h file, or a folder; for rl-zoo, the log folder", "-o", metavar="PATH"
+    )
+    _: KW_ONLY
+    more_runs: Sequence[str] = option(
+        (), "for a bundle: further runs or folders of runs", metavar="RUN", words="positional"
+    )
+    inputs: Sequence[str] = option(
+        (), "for a bundle: data files or folders that may be copied into it", metavar="PATH"
     )
 
 
@@ -48,17 +57,26 @@ class Exported(msgspec.Struct, frozen=True, kw_only=True):
     files: list[Path]
     """The model first."""
     digest: str
+    """Of the agent. For a bundle, the SHA-256 of the file."""
     notes: list[str]
     """What the consumer has to know."""
+    not_inside: list[str] = []
+    """For a bundle: what the runs read, and it lacks."""
 
 
 @takes(ExportOptions)
 def export(options: ExportOptions, workspace: Workspace) -> Exported:
     """Write an agent for stock SB3, for RL Zoo's `enjoy`, as ONNX or as C. No file is overwritten.
 
+    The format `bundle` writes whole runs as one zip, from which a reviewer can train them again.
+
     Example:
         >>> zoo.export("ppo/CartPole-v1", "onnx", "policy.onnx").files
     """
+    if options.format == "bundle":
+        return _bundle(options, workspace)
+    if options.more_runs or options.inputs:
+        raise BadInput("Only --format bundle takes several runs or --inputs. Name one agent.")
     agent = open_agent(workspace, options.ref, options, options.which)
     manifest, spec = agent.manifest, agent.manifest.spec
     format, path = options.format, absolute(options.output)
@@ -88,6 +106,18 @@ def export(options: ExportOptions, workspace: Workspace) -> Exported:
             "It gives greedy actions, where `zoo eval` samples. Try --deterministic there."
         )
     return Exported(format=format, files=[*targets.values()], digest=manifest.digest, notes=notes)
+
+
+def _bundle(options: ExportOptions, workspace: Workspace) -> Exported:
+    if options.which != "final":
+        raise BadInput("A bundle holds each run's final and best agent. Leave out the choice.")
+    path, inputs = absolute(options.output), [absolute(each) for each in options.inputs]
+    contents, notes = write_bundle(workspace, [options.ref, *options.more_runs], inputs, path)
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return Exported(
+        format="bundle", files=[path], digest=digest, notes=notes, not_inside=contents.not_inside
+    )
 
 
 def _targets(format: str, path: Path, spec: RunSpec, settings: Iterable[str]) -> dict[str, Path]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 
+from zoo.agent.bundle import refs_in_bundle
 from zoo.api.evaluate import EvaluateOptions, evaluate
 from zoo.cli.agent_flags import add_player, agent_keywords
 from zoo.cli.output import Output
 from zoo.playing.scoring import Score
+from zoo.spec.workspace import Workspace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +17,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Output:
-    return summary(evaluate(**agent_keywords(args, EvaluateOptions)))
+    keywords = agent_keywords(args, EvaluateOptions)
+    refs = refs_in_bundle(Workspace.find(), keywords["ref"])
+    # What writes to one folder takes one run.
+    if not refs[1:] or keywords.keys() & {"reward_log", "save_episodes"}:
+        return summary(evaluate(**keywords))
+    del keywords["ref"]
+    scores = {ref: evaluate(ref, **keywords) for ref in refs}
+    lines = (f"{ref}: {summary(score).text}" for ref, score in scores.items())
+    return Output({"runs": list(scores.values())}, "\n".join(lines))
 
 
 def summary(score: Score) -> Output:

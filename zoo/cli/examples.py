@@ -65,6 +65,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
     "reproduce": {
         "zoo reproduce ppo/CartPole-v1": "exits with 1 if the bits differ",
         "zoo reproduce runs/ppo/CartPole-v1_1 --steps 5000": "compare only the first steps",
+        "zoo reproduce paper.zip --recorded-code": "every run of a bundle, with its stored code",
     },
     "check": {
         "zoo check --budget 60": "the first steps of every agent; exits with 1 if one fails",
@@ -94,6 +95,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "zoo import hf://sb3/ppo-CartPole-v1 -o runs": "an agent on the Hugging Face Hub",
     },
     "export": {
+        "zoo export runs --format bundle -o paper.zip": "every run, for a reviewer",
         "zoo export ppo/CartPole-v1 --format onnx -o policy.onnx": "for an ONNX runtime",
         "zoo export ppo/CartPole-v1 --format c -o policy.h": "as one C header",
     },

@@ -40,7 +40,7 @@ VERBS = {
     "promote": "move an alias, such as champion, to a version",
     "serve": "answer observations with actions over HTTP",
     "import": "bring agents from RL Zoo, SB3 or the Hub, without running a pickle",
-    "export": "write an agent for SB3 or RL Zoo, or as ONNX or C",
+    "export": "write an agent for SB3 or RL Zoo, as ONNX or C, or runs as a bundle",
     "hub": "push an agent to the Hugging Face Hub",
     "init": "make this folder a workspace with a registry",
     "remote": "point DVC and MLflow's artifacts at an S3 bucket",

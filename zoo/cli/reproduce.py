@@ -18,6 +18,10 @@ def run(args: argparse.Namespace) -> Output:
     from rich.console import Group
 
     result = reproduce(**agent_keywords(args, ReproduceOptions))
+    if result.runs[1:]:
+        lines = [f"{each.run}: {each.verdict()}" for each in result.runs]
+        count = f"{sum(each.reproduced for each in result.runs)} of {len(lines)} runs reproduced."
+        return Output(result, "\n".join([*lines, count]), exit_code=0 if result.reproduced else 1)
     parts = [result.verdict()]
     if result.differences:
         parts += ["", change_table(result.differences, "Recorded", "Now")]

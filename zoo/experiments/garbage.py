@@ -17,7 +17,7 @@ from zoo.experiments.needs import Needs
 from zoo.runtime import docker
 from zoo.runtime.context import CONTENT_TAG, IMAGE_NAME, BuildContext
 
-_CACHES = ("benchmark", "hub", "imported", "models")
+_CACHES = ("benchmark", "bundles", "hub", "imported", "models")
 
 
 @dataclass(frozen=True)

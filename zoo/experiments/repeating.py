@@ -47,16 +47,23 @@ class RepeatOptions(JobOptions, CodeOptions, LoadOptions):
 
 class Reproduction(msgspec.Struct, frozen=True, kw_only=True):
     reproduced: bool
-    digest: str | None
+    digest: str | None = None
     """Of the new agent. None if training ended early: at `steps`, or soon after a difference."""
-    recorded_digest: str
-    first_difference: Divergence | None
-    equal_through: int | None
+    recorded_digest: str = ""
+    first_difference: Divergence | None = None
+    equal_through: int | None = None
     """The last step at which the two runs' state hashes were found equal."""
-    differences: list[Change]
+    differences: list[Change] = []
     """In versions and runtime, between the recorded run and this one."""
+    runs: list[Reproduction] = []
+    """One for each run of a bundle or a folder. With several, only `reproduced` is set beside."""
+    run: str | None = None
+    error: str | None = None
+    """With `run`, for an item of `runs`: why it could not be trained."""
 
     def verdict(self) -> str:
+        if self.error:
+            return f"Not reproduced. {self.error}"
         equal, divergence = self.equal_through, self.first_difference
         if self.reproduced and self.digest:
             return f"Reproduced: the digest is {self.digest} again."

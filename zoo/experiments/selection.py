@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from zoo.agent.bundle import path_in_bundle
 from zoo.agent.run_folder import numbered_runs
 from zoo.errors import BadInput
 from zoo.registry.index import Index, parse_ref
@@ -114,7 +115,7 @@ def references(workspace: Workspace, options: SelectionOptions) -> References:
 
 
 def _runs_of(workspace: Workspace, ref: str, key: str, scratch: Path) -> list[LoggedRun]:
-    path = Path(ref).expanduser()
+    path = path_in_bundle(workspace, ref) or Path(ref).expanduser()
     if not os.path.lexists(path) and is_mlflow_ref(ref):
         keys = {key, METRIC_KEYS.get(common_name(key), key)}
         return [

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from zoo.agent import atomic
+from zoo.agent.bundle import is_from_bundle
 from zoo.agent.folders import make_folder
 from zoo.agent.gate import check_spec
 from zoo.agent.refs import OpenedAgent, stored_code
@@ -113,7 +114,9 @@ def playback(
         and check_spec(agent.folder, unmasked, options),
     )
     inputs = [agent.folder, *files_read_by(spec, workspace, made_in, stored)]
-    launcher = Launcher(workspace, placement, numerics, inputs, progress=options.progress)
+    # The runs of a bundle play one after another, and each may have its own version of a module.
+    isolated = bool(stored) and is_from_bundle(workspace, agent.folder)
+    launcher = Launcher(workspace, placement, numerics, inputs, (), options.progress, isolated)
     return Playback(agent, launcher, job)
 
 

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from zoo.agent.bundle import path_in_bundle
 from zoo.agent.foreign.sources import Hints, source_lacking_env
 from zoo.agent.gate import check_files, check_spec
 from zoo.agent.manifest import read_manifest
 from zoo.agent.refs import FoundAgent, NoSuchRun, OpenedAgent, find_agent
-from zoo.agent.run_folder import numbered_runs
+from zoo.agent.run_folder import find_runs, numbered_runs
 from zoo.errors import BadInput, did_you_mean
 from zoo.registry.importing import converted, fetch, foreign_source
 from zoo.registry.index import Index, parse_ref
@@ -49,6 +50,8 @@ def locate(
     The files of RL Zoo and SB3 are converted first, once. So is an agent that was imported without
     its env, when the options name one.
     """
+    if inside := path_in_bundle(workspace, ref):
+        return _from_bundle(workspace, ref, inside, which)
     path, label = fetch(ref)
     env = getattr(ref, "env", None) or getattr(options, "env", None)
     if source := foreign_source(path, label, getattr(ref, "vecnormalize", None)):
@@ -63,6 +66,14 @@ def locate(
     if source := source_lacking_env(found.folder, hints):
         return find_agent(workspace, converted(workspace, source, "final", hints, options))
     return found
+
+
+def _from_bundle(workspace: Workspace, ref: Ref, inside: Path, which: Which) -> FoundAgent:
+    runs = find_runs(inside)
+    if runs[1:]:
+        example = Path(ref, runs[0].path.relative_to(inside))
+        raise BadInput(f"{os.fspath(ref)} holds {len(runs)} runs. Name one, such as {example}.")
+    return find_agent(workspace, runs[0].path if runs else inside, which)
 
 
 def _own_agent(workspace: Workspace, ref: Ref, which: Which) -> FoundAgent:

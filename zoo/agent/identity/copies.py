@@ -53,7 +53,7 @@ def keep_inputs(folder: Path, locator: Locator, inputs: Iterable[Path]) -> None:
         name, content = locator.name_of(file), file.read_bytes()
         if file.suffix == ".py":
             keep_source(folder, name, content)
-        elif is_credential_file(name) or _holds_credential(content):
+        elif seems_secret(name, content):
             log.warning("%s seems to hold a credential, so it is not copied into the run.", name)
         else:
             _write(copy_of(folder, name, hashlib.sha256(content).hexdigest()), content)
@@ -136,6 +136,10 @@ def _link_missing(folder: Path, source: Path) -> None:
     for path in source.iterdir() if source.is_dir() else ():
         if path.name != "__pycache__" and not os.path.lexists(folder / path.name):
             (folder / path.name).symlink_to(path)
+
+
+def seems_secret(name: str, content: bytes) -> bool:
+    return is_credential_file(name) or _holds_credential(content)
 
 
 def _holds_credential(content: bytes) -> bool:
