@@ -42,6 +42,7 @@ nav:
       - resume.md
       - tuning.md
       - sweeps.md
+      - ablations.md
       - containers.md
       - gpu.md
   - Compare:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from zoo.api.sweep import SweepOptions
 from zoo.errors import BadInput
-from zoo.experiments.grid import grid_requests, read_grids
+from zoo.experiments.grid import planned_runs, read_grids
 from zoo.spec.options.declaration import declared
 from zoo.spec.options.training import RunOptions
 from zoo.spec.workspace import Workspace
@@ -28,7 +28,8 @@ VALUES = st.recursive(
 
 def requests(content=None, **flags):
     Path("sweep.yml").write_bytes(content or FILE.encode())
-    return grid_requests(Workspace.find(), read_grids(Path("sweep.yml")), SweepOptions(**flags))
+    grids = read_grids(Path("sweep.yml"))
+    return [run.request for run in planned_runs(Workspace.find(), grids, SweepOptions(**flags))]
 
 
 def test_a_file_gives_each_run_once():
@@ -66,7 +67,8 @@ def test_any_value_gives_runs_or_a_clear_refusal(key, value):
     grid = {"algos": "dqn", "envs": "CartPole-v1"} | ({} if value is None else {key: value})
     try:
         assert all(
-            request.seed >= 0 for request in grid_requests(Workspace.find(), [grid], SweepOptions())
+            request.seed >= 0
+            for request, _ in planned_runs(Workspace.find(), [grid], SweepOptions())
         )
     except BadInput as error:
         assert len(str(error)) > 20

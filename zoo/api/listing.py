@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from zoo.agent.labels import read_labels
 from zoo.agent.run_folder import RunFolder, find_runs
 from zoo.errors import BadInput
 from zoo.registry.entry import LATEST, RecordedScore
@@ -19,6 +20,7 @@ from zoo.spec.config import catalogue_entries
 from zoo.spec.env_ids import successor, why_gone
 from zoo.spec.options.declaration import Options, Ref, absolute, option
 from zoo.spec.options.keywords import takes
+from zoo.spec.options.training import LabelFilters
 from zoo.spec.workspace import Workspace
 
 
@@ -38,7 +40,7 @@ class _FolderOptions(Options):
 
 
 @dataclass(frozen=True)
-class ListRunsOptions(ListOptions, _FolderOptions):
+class ListRunsOptions(LabelFilters, ListOptions, _FolderOptions):
     """What to list"""
 
 
@@ -62,6 +64,10 @@ class RunRow(msgspec.Struct, frozen=True):
     seed: int | None = None
     step: int | None = None
     n_timesteps: int | None = None
+    name: str = ""
+    tags: tuple[str, ...] = ()
+    note: str = ""
+    variant: dict[str, str] = {}
 
 
 class AgentRow(msgspec.Struct, frozen=True, kw_only=True):
@@ -143,7 +149,11 @@ def list_runs(options: ListRunsOptions, workspace: Workspace) -> list[RunRow]:
     folder, algo, env = options.folder, options.algo, options.env
     if folder and not Path(folder).expanduser().is_dir():
         raise BadInput(f"There is no folder {folder}. Check -f.")
-    rows = map(_row, find_runs(absolute(folder or workspace.runs)))
+    rows = [
+        msgspec.structs.replace(_row(run), **msgspec.structs.asdict(labels))
+        for run in find_runs(absolute(folder or workspace.runs))
+        if (labels := read_labels(run)).match(options.name, options.tags, options.note)
+    ]
     return [row for row in rows if algo in (None, row.algo) and _matches(row.env, env)]
 
 

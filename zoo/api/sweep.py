@@ -5,16 +5,17 @@ from __future__ import annotations
 import hashlib
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
-from zoo.agent.run_folder import folder_name
+from zoo.agent.labels import Labels, add_labels
+from zoo.agent.run_folder import RunFolder, folder_name
 from zoo.errors import BadInput, ZooError
-from zoo.experiments.grid import grid_requests, read_grids
+from zoo.experiments.grid import planned_runs, read_grids
 from zoo.experiments.session import Session, open_session
 from zoo.jobs.handlers.training import Trained
 from zoo.jobs.messages import Event, Started
@@ -38,6 +39,12 @@ class SweepOptions(BatchOptions):
     seeds: Sequence[int] | None = option(None, "seeds, such as 0 1 2", "--seeds", "--seed")
     _: KW_ONLY
     n_seeds: int | None = option(None, "use the seeds 0 to N-1 (default: 1)")
+    vary: Mapping[str, Sequence[Any]] | Sequence[str] | None = option(
+        None,
+        "further axes: values for a config key or for env_kwargs.NAME",
+        metavar="KEY:[A,B]",
+        words="many",
+    )
     file: Ref | None = option(
         None, "a YAML file with a grid or a list of grids; flags win over it", words="positional"
     )
@@ -55,6 +62,13 @@ class SweepRun(msgspec.Struct, kw_only=True):
     digest: str | None = None
     error: str | None = None
     mlflow_run_id: str | None = None
+    variant: dict[str, str] = {}
+    """Its value on each axis of `vary`, as text."""
+
+    @property
+    def title(self) -> str:
+        variant = Labels(variant=self.variant).variant_text
+        return " ".join(filter(None, [self.algo, self.env, variant, f"seed {self.seed}"]))
 
 
 class SweepResult(msgspec.Struct, frozen=True):
@@ -72,11 +86,12 @@ def sweep(options: SweepOptions, workspace: Workspace) -> SweepResult:
     if options.seeds is not None and options.n_seeds is not None:
         raise BadInput("Give --seeds or --n-seeds, and not both.")
     grids = read_grids(Path(options.file).expanduser()) if options.file else [{}]
-    requests = grid_requests(workspace, grids, options)
-    runs = [SweepRun(algo=r.algo, env=r.env, seed=r.seed) for r in requests]
+    planned = planned_runs(workspace, grids, options)
+    requests = [each.request for each in planned]
+    runs = [SweepRun(algo=r.algo, env=r.env, seed=r.seed, variant=x.variant) for r, x in planned]
 
-    def task(request: TrainRequest, run: SweepRun, label: str) -> Task[None]:
-        outcome = yield from _train(session, request, run, label)
+    def task(request: TrainRequest, labels: Labels, run: SweepRun, label: str) -> Task[None]:
+        outcome = yield from _train(session, request, labels, run, label)
         done = next(ended)
         pool.display.count(done, len(runs), "runs")
         level = logging.WARNING if run.error else logging.INFO
@@ -84,11 +99,12 @@ def sweep(options: SweepOptions, workspace: Workspace) -> SweepResult:
 
     with open_session(workspace, options, requests) as session:
         pending = []
-        for request, run, label in zip(requests, runs, _labels(runs), strict=True):
+        for (request, labels), run, label in zip(planned, runs, _titles(runs), strict=True):
             if result := session.finished(request, _folder(session, request)):
                 _note(run, result)
+                add_labels(RunFolder(Path(result.run)), labels)
             else:
-                pending.append((request, run, label))
+                pending.append((request, labels, run, label))
         session.track_finished([run.run for run in runs if run.run])
         if skipped := len(runs) - len(pending):
             log.info("%s of %s runs had finished already.", skipped, len(runs))
@@ -101,13 +117,17 @@ def sweep(options: SweepOptions, workspace: Workspace) -> SweepResult:
     return SweepResult(runs)
 
 
-def _train(session: Session, request: TrainRequest, run: SweepRun, label: str) -> Task[str]:
+def _train(
+    session: Session, request: TrainRequest, labels: Labels, run: SweepRun, label: str
+) -> Task[str]:
     def watch(event: Event) -> None:
         if isinstance(event, Started):
             run.run = Path(event.run)
 
     try:
-        result = yield from session.train(request, _folder(session, request), label, watch)
+        result = yield from session.train(
+            request, _folder(session, request), label, watch, labels=labels
+        )
     except ZooError as error:
         run.error = str(error)
         return f"failed: {error}\n{error.users_traceback}".strip()
@@ -131,9 +151,9 @@ def _folder(session: Session, request: TrainRequest) -> Path:
     )
 
 
-def _labels(runs: list[SweepRun]) -> list[str]:
+def _titles(runs: list[SweepRun]) -> list[str]:
     """Runs that differ only in their values are told apart by their place in the sweep."""
-    labels = [f"{run.algo} {run.env} seed {run.seed}" for run in runs]
+    labels = [run.title for run in runs]
     if len(set(labels)) == len(labels):
         return labels
     return [f"{label} (run {number})" for number, label in enumerate(labels, 1)]

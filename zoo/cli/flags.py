@@ -12,7 +12,15 @@ from zoo.spec.values import parse_pairs, parse_value
 
 # The first words of the shared groups. A command's own groups come before them.
 _GROUP_ORDER = (
-    *("What to train", "Your own code", "Episodes", "What to log", "Workers", "How to run"),
+    *(
+        "What to train",
+        "Your own code",
+        "Episodes",
+        "What to log",
+        "What to call",
+        "Workers",
+        "How to run",
+    ),
     *("Where to run", "The load gate", "Weights & Biases"),
 )
 
@@ -86,10 +94,10 @@ def _add_option(group: argparse._ArgumentGroup, option: Option) -> None:
     details: dict[str, Any] = {"metavar": option.metavar, "choices": option.choices}
     if kind is Mapping:
         details |= {"nargs": "+", "action": _KeyValues, "metavar": "KEY:VALUE"}
-    elif kind is Sequence:
+    elif kind is Sequence or option.words == "many":
         is_one = option.words == "one a flag"
         details |= {"action": "append"} if is_one else {"action": "extend", "nargs": "+"}
-        details |= {"type": float} if option.item is float else {}
+        details |= {"type": float} if kind is Sequence and option.item is float else {}
     elif kind in (int, float):
         details |= {"type": count if kind is int else float, "metavar": option.metavar or "N"}
     group.add_argument(*option.flags, help=text, required=is_required, **details, **common)

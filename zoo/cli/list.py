@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
+import textwrap
 from typing import Any
 
+from zoo.agent.labels import Labels
 from zoo.api.listing import (
     AgentRow,
     CatalogueRow,
@@ -18,6 +20,7 @@ from zoo.api.listing import (
 )
 from zoo.cli import flags
 from zoo.cli.output import Output, text_table
+from zoo.spec.options.training import LabelFilters
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Output:
     chosen = flags.keywords(args, ListOptions)
-    catalogue = [] if args.runs or args.agents else list_catalogue(**chosen)
-    agents = [] if args.runs else list_agents(**chosen)
+    only_runs = args.runs or bool(flags.keywords(args, LabelFilters))
+    catalogue = [] if only_runs or args.agents else list_catalogue(**chosen)
+    agents = [] if only_runs else list_agents(**chosen)
     runs = [] if args.agents else list_runs(**flags.keywords(args, ListRunsOptions))
     parts = [_catalogue(catalogue), ""] if catalogue else []
     if args.agents:
@@ -64,6 +68,12 @@ def _catalogue(rows: list[CatalogueRow]) -> str:
 
 
 def _runs(rows: list[RunRow]) -> str:
+    def labels(row: RunRow) -> dict[str, str]:
+        variant, note = Labels(variant=row.variant).variant_text, textwrap.shorten(row.note, 60)
+        return {"Name": row.name, "Variant": variant, "Tags": " ".join(row.tags), "Note": note}
+
+    used = [title for title in labels(rows[0]) if any(labels(row)[title] for row in rows)]
+
     def cells(row: RunRow) -> tuple[Any, ...]:
         steps = None if row.step is None else f"{row.step:,}/{row.n_timesteps:,}"
         return (
@@ -71,7 +81,8 @@ def _runs(rows: list[RunRow]) -> str:
             row.state,
             row.seed,
             steps,
+            *map(labels(row).get, used),
             (row.reason or "").split(". ")[0],
         )
 
-    return text_table(("Run", "State", "Seed", "Steps", "Reason"), map(cells, rows))
+    return text_table(("Run", "State", "Seed", "Steps", *used, "Reason"), map(cells, rows))

@@ -19,16 +19,19 @@ def run(args: argparse.Namespace) -> Output:
     result = sweep(**flags.keywords(args, SweepOptions))
     failed = [run for run in result.runs if run.state == "failed"]
     skipped = sum(run.skipped for run in result.runs)
+    axes = list(dict.fromkeys(key for run in result.runs for key in run.variant))
+    header = ("Algo", "Env", *axes, "Seed", "State", "Digest", "Run")
     lines = [
-        table(("Algo", "Env", "Seed", "State", "Digest", "Run"), map(_row, result.runs)),
+        table(header, (_row(run, axes) for run in result.runs)),
         "",
         f"{len(result.runs) - len(failed) - skipped} trained, {skipped} skipped, "
         f"{len(failed)} failed.",
-        *(f"Failed: {run.algo} {run.env} seed {run.seed}: {run.error}" for run in failed),
+        *(f"Failed: {run.title}: {run.error}" for run in failed),
     ]
     return Output(result, Group(*lines), exit_code=1 if failed else 0)
 
 
-def _row(run: SweepRun) -> tuple[object, ...]:
+def _row(run: SweepRun, axes: list[str]) -> tuple[object, ...]:
     state = "skipped" if run.skipped else run.state
-    return run.algo, run.env, run.seed, state, run.digest and run.digest[:12], run.run
+    values = map(run.variant.get, axes)
+    return run.algo, run.env, *values, run.seed, state, run.digest and run.digest[:12], run.run

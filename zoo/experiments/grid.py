@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
+from zoo.agent.labels import Labels
 from zoo.errors import BadInput
-from zoo.experiments.requests import train_request
+from zoo.experiments import variants
+from zoo.experiments.requests import run_labels, train_request
 from zoo.spec.hyperparams import integer, mapping
 from zoo.spec.options.declaration import declared, refuse_unknown
-from zoo.spec.options.training import BatchOptions, RunOptions
+from zoo.spec.options.training import BatchOptions, LabelOptions, RunOptions
 from zoo.spec.plain import to_plain
 from zoo.spec.resolve import MAX_SEED, TrainRequest, within
 from zoo.spec.workspace import Workspace
@@ -21,7 +24,12 @@ from zoo.spec.yaml_files import read_yaml
 
 MAX_RUNS = 10_000
 _AXES = ("algos", "envs", "seeds")
-_GRID_KEYS = (*_AXES, "n_seeds")
+_GRID_KEYS = (*_AXES, "n_seeds", "vary")
+
+
+class PlannedRun(NamedTuple):
+    request: TrainRequest
+    labels: Labels
 
 
 def read_grids(path: Path) -> list[dict[str, Any]]:
@@ -31,33 +39,47 @@ def read_grids(path: Path) -> list[dict[str, Any]]:
     if not grids or not all(isinstance(grid, dict) for grid in grids):
         raise BadInput(f"{path} must hold a mapping with algos, envs and seeds, or a list of such.")
     for grid in grids:
-        refuse_unknown(grid, (*_GRID_KEYS, *declared(RunOptions)), str(path))
+        refuse_unknown(
+            grid, (*_GRID_KEYS, *declared(RunOptions), *declared(LabelOptions)), str(path)
+        )
     return [{key: value for key, value in grid.items() if value is not None} for grid in grids]
 
 
-def grid_requests(
+def planned_runs(
     workspace: Workspace, grids: list[dict[str, Any]], command: BatchOptions
-) -> list[TrainRequest]:
+) -> list[PlannedRun]:
     """Each run once, with the seeds innermost."""
     flags = {key: _listed(value) if key in _AXES else value for key, value in command.given.items()}
-    requests: dict[bytes, TrainRequest] = {}
+    planned: dict[bytes, PlannedRun] = {}
     counted = 0
     for grid in grids:
         options = _overlaid(grid, flags)
         algos, envs = (_names(options.pop(axis, None), axis) for axis in ("algos", "envs"))
         seeds = _seeds(options.pop("seeds", None), options.pop("n_seeds", 1))
-        counted += len(algos) * len(envs) * len(seeds)
+        axes = variants.read_axes(grid.get("vary")) | variants.read_axes(flags.get("vary"))
+        counted += len(algos) * len(envs) * len(seeds) * math.prod(map(len, axes.values()))
         if counted > MAX_RUNS:
             raise BadInput(f"The sweep is over the limit of {MAX_RUNS:,} runs. Split it.")
-        run = BatchOptions(
-            **{key: options[key] for key in options if key in declared(BatchOptions)}
-        )
-        for algo, env in itertools.product(algos, envs):
-            first = train_request(workspace, algo, env, 0, run)
+        for algo, env, variant in itertools.product(algos, envs, variants.variants(axes)):
+            first, labels = _planned(workspace, algo, env, options, variant)
             for seed in seeds:
                 request = msgspec.structs.replace(first, seed=seed)
-                requests.setdefault(msgspec.json.encode(request, order="sorted"), request)
-    return list(requests.values())
+                key = msgspec.json.encode(request, order="sorted")
+                earlier = planned[key].labels if key in planned else Labels()
+                planned[key] = PlannedRun(request, earlier | labels)
+    return list(planned.values())
+
+
+def _planned(
+    workspace: Workspace, algo: str, env: str, options: dict[str, Any], variant: variants.Variant
+) -> PlannedRun:
+    options = variants.with_variant(options, variant)
+    run = BatchOptions(**{key: options[key] for key in options if key in declared(BatchOptions)})
+    request = train_request(workspace, algo, env, 0, run, variants.nested_values(variant))
+    for key, value in variants.config_values(variant).items():
+        if request.hyperparams[key] != to_plain(value, (key,)):
+            raise BadInput(f"The agent to fine-tune decides {key}. Leave it out of --vary.")
+    return PlannedRun(request, run_labels(run) | Labels(variant=variants.described(variant)))
 
 
 def _overlaid(grid: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 import secrets
+from typing import Any
 
 import msgspec
 
 import zoo
 from zoo.agent.identity.copies import check_inputs
+from zoo.agent.labels import Labels
 from zoo.errors import BadInput
 from zoo.experiments.fine_tuning import inherit
 from zoo.spec.algorithms import DEFAULT_ALGORITHM, check_algorithm_name, is_own
@@ -18,12 +20,14 @@ from zoo.spec.families import family_of_id
 from zoo.spec.masking import mask
 from zoo.spec.names import own_names
 from zoo.spec.options.declaration import Ref, absolute, declared
-from zoo.spec.options.training import DEFAULT_ENV, RunOptions
+from zoo.spec.options.training import DEFAULT_ENV, LabelOptions, RunOptions
 from zoo.spec.plain import to_plain
 from zoo.spec.resolve import TrainRequest, resolve, runnable_env
 from zoo.spec.run_spec import Reporting, RunSpec
 from zoo.spec.workspace import Workspace
 from zoo.spec.yaml_files import read_yaml
+
+_MAX_NAME, _MAX_NOTE, _MAX_TAGS = 100, 5000, 50
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -31,7 +35,12 @@ def chosen_seed(seed: int | None) -> int:
 
 
 def train_request(
-    workspace: Workspace, algo: str | None, env: str | None, seed: int, run: RunOptions
+    workspace: Workspace,
+    algo: str | None,
+    env: str | None,
+    seed: int,
+    run: RunOptions,
+    nested_values: dict[str, Any] | None = None,
 ) -> TrainRequest:
     """Refuses all that can be refused without the engine. None is the parent's, or the default."""
     check_algorithm_name(DEFAULT_ALGORITHM if algo is None else algo)
@@ -64,6 +73,7 @@ def train_request(
         threads=max(run.num_threads or 0, 0) or None,
         reporting=msgspec.convert(reporting, Reporting),
         inputs=tuple(map(str, inputs)) or msgspec.UNSET,
+        nested_values=nested_values or msgspec.UNSET,
         spec_fields={name: values[name] for name in changed} or msgspec.UNSET,
     )
     family = family_of_id(env)
@@ -71,6 +81,21 @@ def train_request(
     if not needs_import and (family or not request.conf_file):
         resolve(request, family)
     return request
+
+
+def run_labels(options: LabelOptions) -> Labels:
+    name, note = str(options.name or ""), str(options.note or "")
+    if len(name) > _MAX_NAME or not name.isprintable():
+        raise BadInput(f"--name takes one line of up to {_MAX_NAME} characters. Use --note.")
+    if len(note) > _MAX_NOTE or not "".join(note.split()).isprintable():
+        raise BadInput(f"--note takes plain text of up to {_MAX_NOTE:,} characters. Shorten it.")
+    tags = tuple(dict.fromkeys(map(str, options.tags)))
+    if len(tags) > _MAX_TAGS:
+        raise BadInput(f"--tags is over the limit of {_MAX_TAGS} tags. Give fewer.")
+    for tag in tags:
+        if not (0 < len(tag) <= _MAX_NAME and tag.isprintable()):
+            raise BadInput(f"A tag is one line of 1 to {_MAX_NAME} characters, and not {tag!r}.")
+    return Labels(name=mask(name), tags=tags, note=mask(note))
 
 
 def request_key(workspace: Workspace, request: TrainRequest) -> str:

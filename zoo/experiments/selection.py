@@ -25,7 +25,8 @@ from zoo.results.references import FILE_NAME, References, read_references
 from zoo.results.runs import LoggedRun, own_run
 from zoo.spec.algorithms import is_algorithm
 from zoo.spec.env_ids import successor
-from zoo.spec.options.declaration import Options, Ref, option
+from zoo.spec.options.declaration import Ref, option
+from zoo.spec.options.training import LabelFilters
 from zoo.spec.workspace import Workspace
 from zoo.tracking.run_download import download_runs, is_mlflow_ref
 from zoo.tracking.tracker import Tracker
@@ -34,7 +35,7 @@ log = logging.getLogger("zoo")
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectionOptions(Options):
+class SelectionOptions(LabelFilters):
     """Which runs"""
 
     runs: Sequence[Ref] = option(
@@ -89,6 +90,7 @@ def selected_groups(
             run
             for run in found
             if not algos or algos & {run.algo.lower(), (run.method or run.algo).lower()}
+            if run.labels.match(options.name, options.tags, options.note)
             if _is_chosen(f"{run.env} {successor(run.env)}", options.envs, options.skip_envs)
         ]
         groups = [
@@ -102,6 +104,8 @@ def selected_groups(
             raise BadInput(
                 f"None of the {len(found)} runs is left by these choices. The methods are "
                 f"{', '.join(sorted(methods))}, and the envs are {', '.join(sorted(there))}."
+                + " `zoo list --runs` shows names and tags."
+                * bool(options.only(LabelFilters).given)
             )
         groups = independent(groups)
         if options.group_by != "auto" or any(run.origin == "SB3" for run in runs):

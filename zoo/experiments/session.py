@@ -14,11 +14,12 @@ import msgspec
 
 from zoo.agent.folders import output_folder
 from zoo.agent.identity.compare import Today, identity_of
+from zoo.agent.labels import Labels, add_labels
 from zoo.agent.manifest import read_manifest
 from zoo.agent.provenance import Runtime
 from zoo.agent.run_folder import RunFolder
 from zoo.errors import BadInput, ZooError
-from zoo.experiments.requests import request_key, runs_own_code
+from zoo.experiments.requests import request_key, run_labels, runs_own_code
 from zoo.jobs import executors
 from zoo.jobs.connection import JobDied
 from zoo.jobs.handlers import archived, batch, playing
@@ -56,6 +57,7 @@ class Session:
     sources: str
     follower: Follower
     today: Today
+    labels: Labels
     _single_use: dict[bytes, bool] = field(default_factory=dict)
     _keys: dict[bytes, str] = field(default_factory=dict)
     _answered: dict[Any, dict[tuple[str, int], RunFolder]] = field(default_factory=dict)
@@ -121,13 +123,14 @@ class Session:
         label: str,
         on_event: Emit,
         group: str | None = None,
+        labels: Labels | None = None,
     ) -> Task[Trained]:
         """Finish the request's run below `folder`, and track it in MLflow below `group`."""
         archive, job = self._archive(folder), self.job(request, folder)
         call = Call(batch.train, job, label, self._is_single_use(request), on_event)
         if archive:
             call = replace(call, handler=archived.train, job=archived.TrainJob(archive, job))
-        return tracked(call, self.follower, group, archive)
+        return tracked(call, self.follower, group, archive, labels or self.labels)
 
     def play(
         self, request: TrainRequest, folder: Path, label: str, **fields: Any
@@ -178,7 +181,7 @@ def open_session(
     """One run is a batch of one."""
     options = given if isinstance(given, BatchOptions) else given.only(BatchOptions)
     executors.check_n_jobs(options.n_jobs)
-    placement = _placement(options)
+    placement, labels = _placement(options), run_labels(options)
     numerics = choose_numerics(options.numerics, placement.device)
     if placement.runtime != "host" and not placement.image and not requests[1:]:
         _check_env_id(workspace, requests[0])
@@ -198,7 +201,7 @@ def open_session(
         launcher = Launcher(workspace, placement, numerics, inputs, [*outputs, root], options.bars)
         follower = stack.enter_context(Follower(workspace, mlflow=options.mlflow, wandb=wandb))
         yield Session(
-            options, root, launcher, runtime, sources, follower, today(runtime, workspace)
+            options, root, launcher, runtime, sources, follower, today(runtime, workspace), labels
         )
 
 
@@ -207,6 +210,7 @@ def tracked(
     follower: Follower,
     group: str | None = None,
     archive: Archive | None = None,
+    labels: Labels | None = None,
 ) -> Task[Trained]:
     """Run a training job while the follower follows its run."""
     runs: list[RunFolder] = []
@@ -215,12 +219,14 @@ def tracked(
         if isinstance(event, Started):
             runs.append(RunFolder(Path(event.run)))
             if not archive:
+                add_labels(runs[-1], labels or Labels())
                 follower.follow(runs[-1], group)
         call.on_event(event)
 
     def collect() -> None:
         if archive:
             archive.fetch()
+            add_labels(runs[-1], labels or Labels())
         follower.follow(runs[-1], group, has_ended=True)
 
     try:

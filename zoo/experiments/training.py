@@ -33,12 +33,14 @@ class TrainResult(msgspec.Struct, frozen=True, kw_only=True):
 def train_run(workspace: Workspace, options: TrainOptions) -> TrainResult:
     if options.resume and (options.seed is None or options.seed < 0):
         raise BadInput("--resume finds a run by its spec, so it needs a --seed.")
+    options = options.only(TrainOptions, tags=(*options.tags, *options.wandb_tags))
     wandb = _wandb_settings(workspace, options) if options.track else None
     algo, env = options.given.get("algo"), options.given.get("env")
     request = train_request(workspace, algo, env, chosen_seed(options.seed), options)
     with open_session(workspace, options, [request], wandb=wandb) as session:
         job = session.job(request, session.root, options.resume, with_uuid=options.uuid)
-        trained = session.launcher.result_of(tracked(Call(training.train, job), session.follower))
+        task = tracked(Call(training.train, job), session.follower, labels=session.labels)
+        trained = session.launcher.result_of(task)
     return train_result(trained, session.follower)
 
 
@@ -61,5 +63,5 @@ def _wandb_settings(workspace: Workspace, options: TrainOptions) -> WandbSetting
         project=options.wandb_project_name,
         entity=options.wandb_entity,
         group=options.wandb_group,
-        tags=tuple(options.wandb_tags),
+        tags=tuple(dict.fromkeys(options.tags)),
     )

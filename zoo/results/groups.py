@@ -70,7 +70,8 @@ def group_runs(runs: Sequence[LoggedRun], group_by: str = "auto") -> list[Group]
         for code, same_code in _by_code(members).items() if is_auto else [("", members)]:
             variants = _by_settings(same_code) if is_auto else {frozenset(): same_code}
             known = _by_settings(members) if code else variants
-            suffixes = dict(zip(known, _differences([*map(dict, known)]), strict=True))
+            most = max(_MAX_KEYS_IN_NAME, *(len(run.labels.variant) for run in members))
+            suffixes = dict(zip(known, _differences([*map(dict, known)], most), strict=True))
             for settings, seeds in variants.items():
                 name = f"{family} {suffixes[settings]}".strip() + f" ({code})" * bool(code)
                 groups.append(Group(env, name, tuple(seeds)))
@@ -184,7 +185,7 @@ def _family_names(runs: Sequence[LoggedRun]) -> list[str]:
     return names
 
 
-def _differences(variants: list[Settings]) -> list[str]:
+def _differences(variants: list[Settings], most_keys: int) -> list[str]:
     """For each variant, the few settings that distinguish it from the others."""
     keys = sorted({key for settings in variants for key in settings})
     chosen: list[str] = []
@@ -192,7 +193,7 @@ def _differences(variants: list[Settings]) -> list[str]:
     def count_distinct(*more: str) -> int:
         return len({tuple(map(settings.get, (*chosen, *more))) for settings in variants})
 
-    while count_distinct() < len(variants) and len(chosen) < _MAX_KEYS_IN_NAME:
+    while count_distinct() < len(variants) and len(chosen) < most_keys:
         chosen.append(max(keys, key=count_distinct))
     names = [" ".join(_setting(key, each.get(key)) for key in chosen) for each in variants]
     return [

@@ -13,6 +13,7 @@ import msgspec
 
 from zoo.agent.foreign.settings import read_settings
 from zoo.agent.identity.compare import Identity, identity_of
+from zoo.agent.labels import Labels, read_labels
 from zoo.agent.run_folder import RunFolder
 from zoo.spec.algorithms import ALGORITHMS
 from zoo.spec.evaluation import deciding_evaluation
@@ -57,6 +58,8 @@ class LoggedRun:
     """The RUN argument under which it was found."""
     identity: Identity = field(default_factory=Identity)
     """The user's files and the packages that it used."""
+    labels: Labels = field(default_factory=Labels)
+    """Its name, tags, note and variant."""
     label: str | None = None
     mlflow_run_id: str | None = None
     registry_ref: str | None = None
@@ -99,6 +102,7 @@ def own_run(folder: Path) -> LoggedRun:
         settings=mask(fields.pop("hyperparams") | {k: v for k, v in fields.items() if v}),
         circumstances=mask(circumstances),
         identity=identity,
+        labels=read_labels(run),
     )
 
 

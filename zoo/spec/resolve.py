@@ -58,6 +58,8 @@ class TrainRequest(msgspec.Struct, frozen=True, kw_only=True):
     device: str = "auto"
     reporting: Reporting = Reporting()
     inputs: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
+    nested_values: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    """Such as env_kwargs.length: each sets one entry of a mapping, and keeps the others."""
     spec_fields: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
     """Further fields of the RunSpec. Unset if empty: sweeps name folders by a request's hash."""
 
@@ -110,6 +112,11 @@ def resolve(
     if on_a_cpu and from_catalogue and "cpu" in presets_for(record, env):
         notices.append("These values are for a GPU, and take days on a CPU. Try --preset cpu.")
     values = entry.values | request.hyperparams
+    if request.env_kwargs is not None:
+        values["env_kwargs"] = request.env_kwargs
+    for path, value in (request.nested_values or {}).items():
+        key, _, name = path.partition(".")
+        values[key] = mapping(values.get(key), key) | {name: value}
     hyperparams = check_hyperparams(record, {k: v for k, v in values.items() if k not in ZOO_KEYS})
     hyperparams = _with_own_defaults(record, hyperparams)
     policy = _policy(record, values.get("policy"))
@@ -120,7 +127,6 @@ def resolve(
             f"{record.title} scores its candidates one after another, so it runs with n_envs 1."
         )
         n_envs = 1
-    env_kwargs = values.get("env_kwargs") if request.env_kwargs is None else request.env_kwargs
     success = {"info_keywords": ["is_success"]} if family and family.reports_success else None
     spec = RunSpec(
         algo=algo,
@@ -132,7 +138,7 @@ def resolve(
         hyperparams=hyperparams,
         config=f"{entry.source}/{entry.key}",
         n_envs=n_envs,
-        env_kwargs=mapping(env_kwargs, "env_kwargs"),
+        env_kwargs=mapping(values.get("env_kwargs"), "env_kwargs"),
         gym_packages=tuple(canonical_name(name, "--gym-packages") for name in request.gym_packages),
         monitor_kwargs=components.monitor_kwargs(values.get("monitor_kwargs", success)),
         env_wrappers=components.components(values.get("env_wrapper"), "env_wrapper"),

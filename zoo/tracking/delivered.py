@@ -8,8 +8,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from zoo.agent.labels import read_labels
 from zoo.agent.run_folder import RunFolder
 from zoo.errors import BadInput
+from zoo.tracking.labels import LABELS_TAG, label_tags
 from zoo.tracking.mirror import DELIVERED_TAG, delivery_mark, folder_tag
 from zoo.tracking.mlflow_compat import StoredRun
 from zoo.tracking.mlflow_runs import FOLDER_TAG, RUN_ID_TAG, own_runs
@@ -19,7 +21,7 @@ from zoo.tracking.tracker import Tracker
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-TAGS = (RUN_ID_TAG, FOLDER_TAG, DELIVERED_TAG)
+TAGS = (RUN_ID_TAG, FOLDER_TAG, DELIVERED_TAG, LABELS_TAG)
 
 
 def runs_on_server(tracker: Tracker, client: MlflowClient) -> list[StoredRun]:
@@ -56,6 +58,7 @@ def _if_delivered(
         state = "died" if status.state == "running" and run.has_died() else status.state
         expected = [delivery_mark(state, status), folder_tag(tracker, run.path)]
         is_current = [stored.tags.get(tag) for tag in (DELIVERED_TAG, FOLDER_TAG)] == expected
+        is_current &= stored.tags.get(LABELS_TAG) == label_tags(read_labels(run)).get(LABELS_TAG)
         if is_current and not _has_lost_its_files(stored):
             return SyncedRun(run.path, stored.run_id, stored.status, changed=False)
     return None

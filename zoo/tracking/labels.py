@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from zoo.agent.labels import Labels
 from zoo.agent.provenance import Provenance, Runtime
 from zoo.spec.evaluation import deciding_evaluation
 from zoo.spec.masking import mask
@@ -18,7 +19,11 @@ from zoo.spec.run_spec import RunSpec
 
 MAX_KEY_LENGTH = 250
 MAX_VALUE_LENGTH = 6000
+LABELS_TAG = "zoo.labels"
+"""A hash, which tells whether the name, tags and note have been delivered."""
 
+_MAX_LABELS_IN_NAME = 80
+_TAG_PREFIX = "zoo.tag."
 _RUN_NUMBER = re.compile(r"_(\d+)(_[0-9a-f-]{36})?$")
 
 
@@ -26,6 +31,24 @@ def run_name(spec: RunSpec, folder_name: str) -> str:
     """Such as `ppo-seed0-CartPole-v1 #3` for CartPole-v1_3: legends show only a name's start."""
     number = _RUN_NUMBER.search(folder_name)
     return f"{spec.algo}-seed{spec.seed}-{spec.env}" + (f" #{number[1]}" if number else "")
+
+
+def labelled_name(labels: Labels, name: str) -> str:
+    start = f"{labels.name} {labels.variant_text}".strip()[:_MAX_LABELS_IN_NAME]
+    return f"{start} {name}".strip()
+
+
+def label_tags(labels: Labels) -> dict[str, str]:
+    tags = {"zoo.name": labels.name, "zoo.note": labels.note, "zoo.variant": labels.variant_text}
+    tags |= {valid_key(f"{_TAG_PREFIX}{tag}"): tag for tag in labels.tags}
+    if any(tags.values()):
+        tags[LABELS_TAG] = hashlib.sha256(msgspec.json.encode(labels)).hexdigest()[:12]
+    return {key: value[:MAX_VALUE_LENGTH] for key, value in tags.items() if value}
+
+
+def labels_in(tags: dict[str, str]) -> Labels:
+    own = tuple(value for key, value in tags.items() if key.startswith(_TAG_PREFIX))
+    return Labels(name=tags.get("zoo.name", ""), tags=own, note=tags.get("zoo.note", ""))
 
 
 def group_name(spec: RunSpec, runtime: Runtime | None = None) -> str:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from zoo.agent.labels import read_labels
 from zoo.agent.run_folder import RunFolder, Status
 from zoo.spec.masking import mask_text, secrets_in
 from zoo.tracking import artifacts, labels
@@ -96,6 +97,7 @@ class Mirror:
         state = "died" if died else status.state
         version = delivery_mark(state, status)
         changed = self._send_place()
+        changed |= self._send_tags(labels.label_tags(read_labels(self._run)))
         if self._tags.get(DELIVERED_TAG) == version and self._has_artifacts():
             return changed
         if not self._is_described or state != "running":  # a run records more files as it goes

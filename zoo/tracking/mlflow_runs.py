@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import filelock
 
+from zoo.agent.labels import read_labels
 from zoo.agent.run_folder import RunFolder
 from zoo.errors import BadInput
 from zoo.tracking import labels
@@ -38,7 +39,7 @@ def checked_run_id(run: RunFolder) -> str:
 
 def find_or_create(tracker: Tracker, client: MlflowClient, run: RunFolder) -> Run:
     spec = run.spec()
-    name = labels.run_name(spec, run.path.name)
+    name = labels.labelled_name(read_labels(run), labels.run_name(spec, run.path.name))
     return run_with_id(tracker, client, checked_run_id(run), spec.env, name, run.status().started)
 
 

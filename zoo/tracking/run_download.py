@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from zoo.agent.run_folder import METRICS, MetricRow
+from zoo.agent.labels import add_labels
+from zoo.agent.run_folder import METRICS, MetricRow, RunFolder
 from zoo.errors import BadInput, RunFailed, did_you_mean
+from zoo.tracking.labels import labels_in
 from zoo.tracking.mlflow_compat import last_metrics
 from zoo.tracking.mlflow_runs import RUN_ID_TAG
 from zoo.tracking.tracker import Tracker, client_settings
@@ -87,6 +89,7 @@ def _download(client: MlflowClient, run: Run, keys: Collection[str], folder: Pat
     for file in client.list_artifacts(run_id):
         if file.path in _FILES:
             client.download_artifacts(run_id, file.path, str(folder))
+    add_labels(RunFolder(folder), labels_in(run.data.tags))
     rows: dict[tuple[int, int], dict[str, float]] = defaultdict(dict)
     rows[0, run.info.start_time] = {}
     for last in last_metrics(run):

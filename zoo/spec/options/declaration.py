@@ -36,7 +36,7 @@ class Option:
     between: tuple[int, int] | None = None
     opposite: str | None = None
     """A flag that sets a bool to False."""
-    words: Literal["after flag", "one a flag", "positional", "none"] = "after flag"
+    words: Literal["after flag", "one a flag", "positional", "none", "many"] = "after flag"
     """Where the command line takes its values."""
     name: str = ""
     default: Any = None

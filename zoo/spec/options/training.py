@@ -104,7 +104,25 @@ class DeviceOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NewRunOptions(DeviceOptions, SessionOptions, RunOptions):
+class LabelOptions(Options):
+    """What to call the runs (none of it is part of their identity)"""
+
+    name: str | None = option(None, "a name to find the runs by", metavar="TEXT")
+    tags: Sequence[str] = option((), "tags to find the runs by", metavar="TAG")
+    note: str | None = option(None, "a note to keep with the runs", metavar="TEXT")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelFilters(Options):
+    """Which runs"""
+
+    name: str | None = option(None, "only runs with this name", metavar="TEXT")
+    tags: Sequence[str] = option((), "only runs with all of these tags", metavar="TAG")
+    note: str | None = option(None, "only runs with this text in their note", metavar="TEXT")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewRunOptions(LabelOptions, DeviceOptions, SessionOptions, RunOptions):
     """How to run"""
 
     numerics: Numerics | None = option(
@@ -139,7 +157,7 @@ class WandbOptions(Options):
     wandb_project_name: str = option("sb3", "the W&B project", metavar="NAME")
     wandb_entity: str | None = option(None, "the W&B team (default: your own)", metavar="NAME")
     wandb_group: str | None = option(None, "the W&B group", metavar="NAME")
-    wandb_tags: Sequence[str] = option((), "tags of the W&B run", "-tags", metavar="TAG")
+    wandb_tags: Sequence[str] = option((), "tags of the run, also in W&B", "-tags", metavar="TAG")
 
 
 @dataclass(frozen=True, kw_only=True)
