@@ -13,7 +13,7 @@ from zoo.errors import BadInput, did_you_mean
 from zoo.experiments.checking import AgentCheck, Checker
 from zoo.experiments.pipeline import read_builds
 from zoo.experiments.repeating import RepeatOptions
-from zoo.runtime.choice import choose_runtime
+from zoo.runtime.choice import choose_runtime, wants_venv
 from zoo.spec.options.declaration import option
 from zoo.spec.options.keywords import takes
 from zoo.spec.options.loading import RuntimeOptions
@@ -58,7 +58,8 @@ def check(options: CheckOptions, workspace: Workspace) -> Checked:
         raise BadInput(f"params.yaml has no agents.{key}.{did_you_mean(key, builds)}")
     keys = list(dict.fromkeys(options.agents or builds))
     runtime = choose_runtime(options.runtime)
-    checker = Checker(workspace, runtime, RepeatOptions(runtime=runtime))
+    name = "venv" if wants_venv(options.runtime) else runtime
+    checker = Checker(workspace, runtime, options.only(RepeatOptions, runtime=name))
     deadline, results = time.monotonic() + options.budget, list[AgentCheck]()
     for key in keys:
         log.info("Checking %s (%s of %s).", key, len(results) + 1, len(keys))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from zoo.playing.scoring import Score, monitor_file, playback
 from zoo.playing.videos import DEFAULT_STEPS, CannotRecord, write_video
 from zoo.registry.opening import open_agent
+from zoo.runtime.choice import wants_venv
 from zoo.runtime.display import has_display
 from zoo.spec.options.declaration import option
 from zoo.spec.options.keywords import takes
@@ -32,7 +33,8 @@ def enjoy(options: EnjoyOptions, workspace: Workspace) -> Score:
     Example:
         >>> zoo.enjoy("ppo/CartPole-v1", n_timesteps=500).video
     """
-    if window := options.render and has_display():
+    window = options.render and has_display()
+    if window and not wants_venv(options.runtime):
         options = options.only(EnjoyOptions, runtime="host")
     agent = open_agent(workspace, options.ref, options, options.which)
     steps = playback(workspace, agent, options, steps=options.n_timesteps, window=window)

@@ -11,9 +11,8 @@ from zoo.experiments.session import tracked
 from zoo.experiments.training import TrainResult, train_result
 from zoo.jobs.handlers import training
 from zoo.jobs.launcher import Launcher, files_read_by
-from zoo.jobs.placement import place, restore_image
+from zoo.jobs.placement import describe_placement, place_run, restore_image
 from zoo.jobs.tasks import Call
-from zoo.runtime.describe import describe_runtime
 from zoo.runtime.numerics import choose_numerics
 from zoo.spec.options.declaration import Ref, required
 from zoo.spec.options.keywords import takes
@@ -39,13 +38,13 @@ def resume(options: ResumeOptions, workspace: Workspace) -> TrainResult:
     """
     run = find_run(workspace, options.run)
     spec = check_spec(run.path, run.spec(), options)
-    placement = place(options.runtime, spec.device, options.image)
+    placement = place_run(workspace, run.provenance(), run, spec.device, options)
     recorded = run.provenance().runtime
     if options.image and options.image == recorded.image:
         restore_image(workspace, recorded, run, options.trust)
     job = training.ResumeJob(
         run=str(run.path),
-        runtime=describe_runtime(placement.runtime, workspace, image=options.image),
+        runtime=describe_placement(placement, workspace),
         gate=options.gate_for(spec),
         stored_code=stored_code(run, recorded, options),
         allow_inexact=options.allow_inexact,

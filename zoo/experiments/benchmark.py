@@ -19,7 +19,7 @@ from zoo.agent.identity.compare import Identity, Today, in_one_line
 from zoo.agent.identity.packages import computing
 from zoo.agent.manifest import read_manifest
 from zoo.agent.refs import OpenedAgent
-from zoo.errors import Interrupted, ZooError
+from zoo.errors import BadInput, Interrupted, ZooError
 from zoo.experiments.benchmark_targets import Target
 from zoo.jobs import executors
 from zoo.jobs.handlers import playing
@@ -32,6 +32,7 @@ from zoo.playing.scoring import Playback, playback
 from zoo.registry import publishing
 from zoo.registry.opening import locate, open_agent
 from zoo.results.benchmark_table import BenchmarkRow
+from zoo.runtime.choice import wants_venv
 from zoo.runtime.describe import describe_runtime, today
 from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.spec.masking import mask
@@ -93,10 +94,15 @@ def score_agents(
     workspace: Workspace, targets: list[Target], options: BenchmarkOptions
 ) -> tuple[list[BenchmarkRow], int]:
     """A row for each target, and how many were played and not taken from the cache."""
+    if wants_venv(options.runtime):
+        raise BadInput(
+            "A benchmark scores all agents under the same versions, and --runtime venv gives each "
+            "its own. Use --runtime host or docker-cpu."
+        )
     kind = place(options.runtime, "cpu", options.image).runtime
     runtime = describe_runtime(kind, workspace, image=options.image)
     rows, waiting = [BenchmarkRow(agent=target.label) for target in targets], []
-    now = today(runtime, workspace)
+    now = today(runtime, workspace, kind)
     playing_options = options.only(PlayOptions, runtime=kind)
     for target, row in zip(targets, rows, strict=True):
         if agent := _opened(workspace, target, row, playing_options):

@@ -120,11 +120,11 @@ class Checker:
             raise BadInput(f"{path} is damaged: {error}.") from None
 
     def _code_changes(self, recorded: Identity, manifest: Manifest) -> list[str]:
-        found = today(Runtime(kind=self.runtime), self.workspace).changes_since(recorded)
-        causes = [f"{each}." for each in found]
+        now = today(Runtime(kind=self.runtime), self.workspace, self.options.runtime)
+        causes = [f"{each}." for each in now.changes_since(recorded)]
         # A lock can change before anyone installs it, so the installed versions are not enough.
         lock = read_lock(installed_flavour()) + own_pins(self.workspace)
-        if self.runtime == "host" and lock_hash(lock) != manifest.runtime.lock_hash:
+        if self.options.runtime == "host" and lock_hash(lock) != manifest.runtime.lock_hash:
             drift = {normalised(each.name): each.locked for each in lock_drift(lock)}
             locked = computing({name: drift.get(normalised(name)) for name in recorded.packages})
             found = differences(recorded, Identity(packages=locked))

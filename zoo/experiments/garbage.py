@@ -16,6 +16,7 @@ from zoo.errors import RunFailed
 from zoo.experiments.needs import Needs
 from zoo.runtime import docker
 from zoo.runtime.context import CONTENT_TAG, IMAGE_NAME, BuildContext
+from zoo.runtime.venvs import CACHE as VENVS
 
 _CACHES = ("benchmark", "bundles", "hub", "imported", "models")
 
@@ -43,6 +44,13 @@ def caches(needs: Needs) -> Iterator[Garbage]:
         yield from folder(needs, needs.workspace.local_state / name)
 
 
+def venvs(needs: Needs) -> Iterator[Garbage]:
+    """A run keeps the lock from which its venv can be built again."""
+    if not needs.is_training:
+        for path in sorted((needs.workspace.local_state / VENVS).glob("[!.]*")):
+            yield from folder(needs, path)
+
+
 def images(needs: Needs) -> Iterator[Garbage]:
     """A finished run keeps the sources from which its image can be built again."""
     if os.environ.get("ZOO_RUNTIME") == "host" or not needs.is_complete:
@@ -62,6 +70,7 @@ KINDS: dict[str, Callable[[Needs], Iterator[Garbage]]] = {
     "checkpoints": checkpoints,
     "buffers": buffers,
     "caches": caches,
+    "venvs": venvs,
     "images": images,
 }
 

@@ -19,8 +19,7 @@ from zoo.agent.trail import Divergence
 from zoo.errors import BadInput
 from zoo.jobs.handlers import training
 from zoo.jobs.launcher import Launcher, files_read_by
-from zoo.jobs.placement import Placement, place, restore_image
-from zoo.runtime.describe import describe_runtime
+from zoo.jobs.placement import Placement, describe_placement, place, place_run, restore_image
 from zoo.runtime.numerics import choose_numerics
 from zoo.spec.evaluation import deciding_evaluation
 from zoo.spec.masking import masked_keys
@@ -104,11 +103,14 @@ def repeat_agent(
         )
     if not manifest.exact:
         log.warning("This agent's run was resumed inexactly, so expect a difference.")
-    placement = place(options.runtime, spec.device, image)
+    if as_today:
+        placement = place(options.runtime, spec.device, image)
+    else:
+        placement = place_run(workspace, manifest, found.run, spec.device, options)
     if placement.runtime != "host" and image is None and not as_today:
         image = restore_image(workspace, manifest.runtime, found.run, options.trust)
         placement = Placement(placement.runtime, placement.device, image)
-    described = describe_runtime(placement.runtime, workspace, image=image)
+    described = describe_placement(placement, workspace)
     if described.image != manifest.runtime.image and not as_today:
         log.warning(
             "Trying %s in place of the recorded %s.", described.image, manifest.runtime.image

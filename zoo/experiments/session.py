@@ -200,9 +200,8 @@ def open_session(
         inputs = [*_inputs(workspace, requests), *([] if options.run_store else [Path(sources)])]
         launcher = Launcher(workspace, placement, numerics, inputs, [*outputs, root], options.bars)
         follower = stack.enter_context(Follower(workspace, mlflow=options.mlflow, wandb=wandb))
-        yield Session(
-            options, root, launcher, runtime, sources, follower, today(runtime, workspace), labels
-        )
+        now = today(runtime, workspace, options.runtime)
+        yield Session(options, root, launcher, runtime, sources, follower, now, labels)
 
 
 def tracked(

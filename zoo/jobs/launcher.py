@@ -71,6 +71,7 @@ class Launcher:
                 numerics=self.numerics,
                 env=env,
                 hears_terminal=hears_terminal,
+                venv=venv.ensure(self.workspace) if (venv := self.placement.venv) else None,
             )
         return run_in_container(
             WORKER_ARGV,
@@ -91,7 +92,7 @@ class Launcher:
                 display.show(call.label, event.progress)
             call.on_event(event)
 
-        is_here = self.placement.runtime == "host" and not self.isolated
+        is_here = self.placement.runtime == "host" and not (self.isolated or self.placement.venv)
         if is_here and numerics.activate(self.numerics):
             return call.handler(call.job, on_progress)
         worker, outcome = Connection(), None

@@ -5,15 +5,23 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from zoo.agent.provenance import Runtime
+import msgspec
+
+from zoo.agent.manifest import Manifest
+from zoo.agent.provenance import Provenance, Runtime
 from zoo.agent.run_folder import RunFolder
-from zoo.errors import BadInput
-from zoo.runtime.choice import RuntimeKind, choose_runtime
+from zoo.errors import BadInput, GateRefused
+from zoo.runtime.choice import RuntimeKind, choose_runtime, wants_venv
+from zoo.runtime.context import BuildContext
+from zoo.runtime.describe import describe_runtime
 from zoo.runtime.gpu import find_gpus, require_gpu
-from zoo.runtime.lock import installed_flavour
-from zoo.runtime.sources import recorded_image
+from zoo.runtime.lock import installed_flavour, lock_hash
+from zoo.runtime.own_lock import ensure_locked
+from zoo.runtime.sources import kept_context, recorded_image
+from zoo.runtime.venvs import Venv, this_python
+from zoo.spec.options.loading import CodeOptions, JobOptions
 from zoo.spec.resolve import check_device
 from zoo.spec.workspace import Workspace
 
@@ -25,6 +33,8 @@ class Placement:
     runtime: RuntimeKind
     device: str = "cpu"
     image: str | None = None
+    venv: Venv | None = None
+    """On the host: where the workers get Python, the packages and sb3-zoo."""
 
     @property
     def uses_gpu(self) -> bool:
@@ -34,8 +44,8 @@ class Placement:
 def place(runtime: str | None, device: str = "cpu", image: str | None = None) -> Placement:
     check_device(device)
     wants_gpu = device.startswith("cuda")
-    if image and runtime == "host":
-        raise BadInput("--image needs a container. Leave out --runtime host.")
+    if image and runtime in ("host", "venv"):
+        raise BadInput(f"--image needs a container. Leave out --runtime {runtime}.")
     is_auto = (runtime or os.environ.get("ZOO_RUNTIME") or "auto") == "auto"
     if image and (is_auto or runtime is None):
         runtime = "docker-gpu" if wants_gpu else "docker-cpu"
@@ -47,7 +57,47 @@ def place(runtime: str | None, device: str = "cpu", image: str | None = None) ->
     placement = Placement(kind, _settle(kind) if device == "auto" else device, image)
     if placement.uses_gpu and kind != "host":
         require_gpu()
-    return placement
+    if not wants_venv(runtime):
+        return placement
+    ensure_locked(Workspace.find())
+    context = BuildContext.current(installed_flavour())
+    return replace(placement, venv=Venv(context, this_python()))
+
+
+def place_run(
+    workspace: Workspace,
+    made: Provenance | Manifest,
+    run: RunFolder | None,
+    device: str,
+    options: JobOptions,
+) -> Placement:
+    """As `place`, for a job on something already trained. A venv is then that run's own."""
+    placement, recorded = place(options.runtime, device, options.image), made.runtime
+    if placement.venv is None:
+        return placement
+    python = ".".join(made.versions.get("python", this_python()).split(".")[:2])
+    context = placement.venv.context
+    if context.tag != recorded.image:
+        if kept := run and kept_context(recorded, run.sources):
+            context, consent = kept, options.only(CodeOptions)
+            trusted = {*consent.trust, *workspace.trusted_names()}
+            if not (consent.recorded_code or kept.tag in trusted):
+                raise GateRefused(
+                    "--runtime venv would install the packages that this run names, and run its "
+                    f"copy of sb3-zoo. If you know where it is from, add --trust {kept.tag}."
+                )
+        elif lock_hash(context.lock) != recorded.lock_hash:
+            log.warning("The run's own lock is not kept with it, so the venv has today's.")
+    return replace(placement, venv=Venv(context, python))
+
+
+def describe_placement(placement: Placement, workspace: Workspace) -> Runtime:
+    described = describe_runtime(placement.runtime, workspace, image=placement.image)
+    if placement.venv is None or placement.venv.context.tag == described.image:
+        return described
+    context, unknown = placement.venv.context, {"git_commit": None, "git_dirty": None}
+    own = {"image": context.tag, "lock_hash": lock_hash(context.lock)}
+    return msgspec.structs.replace(described, **own, **unknown)
 
 
 def _settle(runtime: RuntimeKind) -> str:

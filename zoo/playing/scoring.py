@@ -18,7 +18,7 @@ from zoo.agent.run_folder import RunFolder
 from zoo.errors import BadInput
 from zoo.jobs.handlers import playing
 from zoo.jobs.launcher import Launcher, files_read_by
-from zoo.jobs.placement import place, restore_image
+from zoo.jobs.placement import place_run, restore_image
 from zoo.runtime.numerics import choose_numerics
 from zoo.spec.options.declaration import Ref
 from zoo.spec.options.loading import PlayOptions
@@ -88,7 +88,7 @@ def playback(
     window: bool = False,
 ) -> Playback:
     spec, made_in = agent.manifest.spec, agent.manifest.runtime
-    placement = place(options.runtime, options.device, options.image)
+    placement = place_run(workspace, agent.manifest, agent.run, options.device, options)
     if options.image and options.image == made_in.image:
         restore_image(workspace, made_in, agent.run, options.trust)
     # The numerics that it was trained with give the scores that its run logged.

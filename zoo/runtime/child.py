@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from zoo.agent.identity.files import is_library
 from zoo.runtime.launcher import Exit, feed
 from zoo.runtime.numerics import environment
 from zoo.signals import signals_handled_by
@@ -23,13 +24,16 @@ def run_in_child(
     numerics: Numerics,
     env: Mapping[str, str] | None = None,
     hears_terminal: bool = True,
+    venv: tuple[Path, Path] | None = None,
 ) -> Exit:
-    """As `run_in_container`, on this machine."""
-    paths = [str(Path(__file__).parents[2]), *(path or str(Path.cwd()) for path in sys.path)]
+    """As `run_in_container`, on this machine. `venv` is another Python, and its sb3-zoo."""
+    python, source = venv or (Path(sys.executable), Path(__file__).parents[2])
+    searched = (path or str(Path.cwd()) for path in sys.path)
+    paths = [str(source), *(path for path in searched if not (venv and is_library(f"{path}/")))]
     settings = {**environment(numerics, os.environ), "PYTHONPATH": os.pathsep.join(paths)}
     with (
         subprocess.Popen(
-            [sys.executable, "-P", *argv],
+            [python, "-P", *argv],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**settings, **(env or {})},

@@ -21,8 +21,15 @@ def inside_image() -> bool:
     return bool(os.environ.get("ZOO_IMAGE_BASE"))
 
 
+def wants_venv(requested: str | None) -> bool:
+    return (requested or os.environ.get("ZOO_RUNTIME")) == "venv" and not inside_image()
+
+
 def choose_runtime(requested: str | None) -> RuntimeKind:
-    """Resolve `--runtime`, whose default is ZOO_RUNTIME or auto. Only auto ever falls back."""
+    """Resolve `--runtime`, whose default is ZOO_RUNTIME or auto. Only auto ever falls back.
+
+    A venv is on the host, and a run records it so.
+    """
     name = requested or os.environ.get("ZOO_RUNTIME") or "auto"
     if name not in RUNTIMES:
         source = "--runtime" if requested else "ZOO_RUNTIME"
@@ -30,7 +37,7 @@ def choose_runtime(requested: str | None) -> RuntimeKind:
             f"{source} is {name!r}, and must be one of {', '.join(RUNTIMES)}."
             + did_you_mean(name, RUNTIMES)
         )
-    if name == "host" or inside_image():
+    if name in ("host", "venv") or inside_image():
         return "host"
     try:
         find_engine()

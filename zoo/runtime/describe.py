@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import subprocess
 from pathlib import Path
 
@@ -12,10 +13,17 @@ from zoo.agent.identity.compare import Today
 from zoo.agent.identity.files import Locator
 from zoo.agent.identity.packages import normalised
 from zoo.agent.provenance import Runtime
-from zoo.runtime.choice import RuntimeKind
+from zoo.runtime.choice import RuntimeKind, wants_venv
 from zoo.runtime.context import PACKAGE, BuildContext, flavour_of, own_pins
 from zoo.runtime.images import ensure_image
-from zoo.runtime.lock import IMAGE_PYTHON, image_pins, installed_flavour, lock_hash, read_lock
+from zoo.runtime.lock import (
+    IMAGE_PYTHON,
+    host_pins,
+    image_pins,
+    installed_flavour,
+    lock_hash,
+    read_lock,
+)
 from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.spec.workspace import Workspace
 
@@ -29,15 +37,20 @@ def describe_runtime(
     return msgspec.structs.replace(_image_and_code(runtime, workspace, image), **users)
 
 
-def today(runtime: Runtime, workspace: Workspace) -> Today:
-    """What a run would get in `runtime`. An image has the lock's packages, and not the host's."""
-    locator = Locator.of(workspace)
-    if runtime.kind == "host":
+def today(runtime: Runtime, workspace: Workspace, requested: str | None = None) -> Today:
+    """What a run would get in `runtime`. An image or a venv has the lock's packages.
+
+    `requested` is the value of --runtime.
+    """
+    locator, is_host = Locator.of(workspace), runtime.kind == "host"
+    if is_host and not wants_venv(requested):
         return Today(locator, NUMERICS_VERSION)
-    lock = read_lock(flavour_of(runtime.kind)) + own_pins(workspace)
+    flavour = installed_flavour() if is_host else flavour_of(runtime.kind)
+    lock = read_lock(flavour) + own_pins(workspace)
     if runtime.lock_hash not in (None, lock_hash(lock)):  # another image, whose worker will judge
         lock = ""
-    locked = {"python": IMAGE_PYTHON} | {normalised(p.name): p.version for p in image_pins(lock)}
+    locked = {normalised(p.name): p.version for p in (host_pins if is_host else image_pins)(lock)}
+    locked["python"] = platform.python_version() if is_host else IMAGE_PYTHON
 
     def version_of(name: str) -> str | None:
         return locked.get(normalised(name))

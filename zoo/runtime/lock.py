@@ -46,6 +46,13 @@ def image_pins(lock: str) -> list[Pin]:
     return [pin for pin in pins(lock) if not pin.marker or Marker(pin.marker).evaluate(image)]
 
 
+def host_pins(lock: str) -> list[Pin]:
+    """The pins that apply to this platform and Python."""
+    from packaging.markers import Marker
+
+    return [pin for pin in pins(lock) if not pin.marker or Marker(pin.marker).evaluate()]
+
+
 def lock_hash(lock: str) -> str:
     """SHA-256 of the locked versions. Comments, and hashes of further wheels, leave it alone."""
     lines = sorted(f"{pin.name}=={pin.version};{pin.marker}\n" for pin in pins(lock))
@@ -60,12 +67,6 @@ def installed_flavour() -> Flavour:
 
 def lock_drift(lock: str | None = None) -> list[Drift]:
     """Each package locked for this platform that is missing or has another version."""
-    from packaging.markers import Marker
-
-    applicable = (
-        pin
-        for pin in pins(read_lock(installed_flavour()) if lock is None else lock)
-        if not pin.marker or Marker(pin.marker).evaluate()
-    )
+    applicable = host_pins(read_lock(installed_flavour()) if lock is None else lock)
     compared = (Drift(pin.name, pin.version, installed_version(pin.name)) for pin in applicable)
     return [drift for drift in compared if drift.installed != drift.locked]

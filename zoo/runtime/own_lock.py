@@ -88,7 +88,13 @@ def _resolve(lines: list[str], earlier: str) -> str:
             Path(folder, f"{name}.txt").write_text(text, encoding="utf-8")
         done = subprocess.run(
             [
-                *(*_uv(), "pip", "compile", f"{folder}/requirements.txt", "--universal"),
+                *(
+                    *uv_command(f"Locking {REQUIREMENTS}"),
+                    "pip",
+                    "compile",
+                    f"{folder}/requirements.txt",
+                    "--universal",
+                ),
                 *(f"--{name}={folder}/{name}.txt" for name in files if name != "requirements"),
                 *(f"--find-links={link}" for link in installer["find_links"]()),
                 *("--python-version=3.11", "--no-python-downloads", "--no-config", "--no-sources"),
@@ -108,12 +114,12 @@ def _resolve(lines: list[str], earlier: str) -> str:
     return done.stdout
 
 
-def _uv() -> list[str]:
+def uv_command(purpose: str) -> list[str]:
     if importlib.util.find_spec("uv"):
         return [sys.executable, "-P", "-m", "uv"]
     if program := shutil.which("uv"):
         return [program]
-    raise BadInput(f"Locking {REQUIREMENTS} needs uv. Install it with `pip install uv`.")
+    raise BadInput(f"{purpose} needs uv. Install it with `pip install uv`.")
 
 
 def _beyond_the_image(resolved: str) -> str:

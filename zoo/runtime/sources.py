@@ -17,7 +17,7 @@ from pathlib import Path
 
 from zoo.agent.provenance import Runtime
 from zoo.errors import BadInput
-from zoo.runtime.context import CONTENT_TAG, BuildContext, Flavour
+from zoo.runtime.context import CONTENT_TAG, BuildContext, Flavour, lock_name
 from zoo.runtime.images import built_image, find_image, pull_image
 from zoo.runtime.lock import installed_flavour
 from zoo.spec.workspace import Workspace
@@ -60,6 +60,17 @@ def recorded_image(
         if context.tag != tag:
             _log.warning("%s holds %s and not the recorded %s.", sources, context.tag, tag)
     return built_image(context).tag if context.tag == tag else None
+
+
+def kept_context(runtime: Runtime, sources: Path) -> BuildContext | None:
+    """What a run keeps of its image, checked against the recorded tag."""
+    flavour = _flavour_of_tag(runtime.image)
+    if flavour is None or not (sources / ARCHIVE).is_file():
+        return None
+    context = unpack(sources / ARCHIVE, flavour)
+    if context.tag != runtime.image or f"docker/{lock_name(flavour)}" not in context.files:
+        raise BadInput(f"{sources} does not hold {runtime.image}. Copy the run folder again.")
+    return context
 
 
 def pack(context: BuildContext) -> bytes:

@@ -12,7 +12,7 @@ from zoo.spec.resolve import MAX_ENVS, MAX_EPISODES, MAX_SEED
 from zoo.spec.run_spec import RunSpec
 
 Which = Literal["final", "best", "last"] | int
-RuntimeName = Literal["auto", "host", "docker-cpu", "docker-gpu"]
+RuntimeName = Literal["auto", "host", "venv", "docker-cpu", "docker-gpu"]
 EPISODES = (1, MAX_EPISODES)
 STEPS = (1, 2**62)
 
