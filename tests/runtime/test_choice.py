@@ -4,9 +4,14 @@ import pytest
 
 from tests.support.fake_docker import WORKING_ENGINE, fake_machine
 from zoo.errors import BadInput
+from zoo.runtime import docker
 from zoo.runtime.choice import choose_runtime
+from zoo.runtime.launcher import security_options
 
 STOPPED_ENGINE = {"ServerVersion": "", "ServerErrors": ["Cannot connect to the Docker daemon"]}
+SNAP = {"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}
+ARM = {"Architecture": "aarch64"}
+SELINUX = {"SecurityOptions": ["name=seccomp,profile=builtin", "name=selinux"]}
 
 
 @pytest.fixture
@@ -60,3 +65,36 @@ def test_the_image_never_starts_another_container(machine, monkeypatch):
     machine(engine=WORKING_ENGINE)
     monkeypatch.setenv("ZOO_IMAGE_BASE", "debian")
     assert choose_runtime("docker-gpu") == "host"
+
+
+@pytest.mark.parametrize(
+    ("answers", "emulator", "obstacle"),
+    [
+        (SNAP, None, "snap"),
+        (ARM, None, "no emulator"),
+        (ARM, "disabled", "no emulator"),
+        (ARM, "enabled", None),
+        (ARM | {"OperatingSystem": "Docker Desktop"}, None, None),
+        (SELINUX, None, None),
+    ],
+)
+def test_auto_says_why_it_leaves_an_engine_that_cannot_run_the_image(
+    machine, monkeypatch, tmp_path, caplog, answers, emulator, obstacle
+):
+    machine(engine=WORKING_ENGINE | answers)
+    monkeypatch.setattr(docker, "_EMULATORS", tmp_path)
+    monkeypatch.setattr("sys.platform", "linux")
+    if emulator:
+        (tmp_path / "qemu-x86_64").write_text(f"{emulator}\ninterpreter /usr/bin/qemu-x86_64\n")
+    assert choose_runtime(None) == ("host" if obstacle else "docker-cpu")
+    assert obstacle in caplog.text if obstacle else not caplog.text
+    assert choose_runtime("docker-cpu") == "docker-cpu"
+
+
+@pytest.mark.parametrize(
+    ("answers", "options"),
+    [({}, ["no-new-privileges"]), (SNAP, []), (SELINUX, ["no-new-privileges", "label=disable"])],
+)
+def test_a_container_gets_the_security_options_that_its_engine_can_take(machine, answers, options):
+    machine(engine=WORKING_ENGINE | answers)
+    assert security_options(docker.find_engine()) == [f"--security-opt={o}" for o in options]

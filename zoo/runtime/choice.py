@@ -40,10 +40,15 @@ def choose_runtime(requested: str | None) -> RuntimeKind:
     if name in ("host", "venv") or inside_image():
         return "host"
     try:
-        find_engine()
+        obstacle = find_engine().obstacle()
     except NoEngine:
         if name != "auto":
             raise
         _log.info("No Docker engine answers, so this runs on the host (`zoo doctor` says why).")
         return "host"
+    if obstacle and name == "auto":
+        _log.warning("%s, so this runs on the host.", obstacle)
+        return "host"
+    if obstacle:
+        _log.warning("%s. If the container fails, use --runtime venv or host.", obstacle)
     return "docker-gpu" if name == "docker-gpu" else "docker-cpu"

@@ -6,15 +6,19 @@ Set-up imports this module before anything is installed, so it needs only the st
 from __future__ import annotations
 
 import json
+import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from zoo.errors import BadInput, RunFailed
 
 PLATFORM = "linux/amd64"
 _ANSWER_SECONDS = 15
 _STDERR = 2
+_EMULATORS = Path("/proc/sys/fs/binfmt_misc")
 
 
 class NoEngine(BadInput):
@@ -34,6 +38,26 @@ class Engine:
     runtimes: tuple[str, ...]
     cdi_folders: tuple[str, ...] = ()
     """Where it looks for Container Device Interface specifications. Empty if CDI is off."""
+    snap: bool = False
+    selinux: bool = False
+    architecture: str = "x86_64"
+
+    def obstacle(self) -> str | None:
+        """Why the images may not run, although the engine answers."""
+        if self.snap:
+            return "Docker is Ubuntu's snap, which sees neither /tmp nor folders outside your home"
+        # Elsewhere the engine is in a virtual machine, which brings its own emulator.
+        is_local = sys.platform == "linux" and not self.desktop
+        if is_local and self.architecture not in ("x86_64", "amd64") and not _emulates_x86():
+            return (
+                f"The images are for x86-64, and this {self.architecture} machine has no emulator"
+            )
+        return None
+
+
+def _emulates_x86() -> bool:
+    entries = (path for path in _EMULATORS.glob("*") if re.search("x86.64|rosetta", path.name))
+    return any(path.read_text().startswith("enabled") for path in entries)
 
 
 def find_engine() -> Engine:
@@ -54,6 +78,9 @@ def find_engine() -> Engine:
         desktop=info.get("OperatingSystem") == "Docker Desktop",
         runtimes=tuple(info.get("Runtimes") or ()),
         cdi_folders=tuple(info.get("CDISpecDirs") or ()),
+        snap=str(info.get("DockerRootDir")).startswith("/var/snap/"),
+        selinux="name=selinux" in (info.get("SecurityOptions") or ()),
+        architecture=info.get("Architecture") or "x86_64",
     )
 
 

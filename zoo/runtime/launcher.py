@@ -61,6 +61,7 @@ def run_in_container(
     engine = docker.find_engine()
     options = [
         *_user_options(engine),
+        *security_options(engine),
         *(mount.option() for mount in mounts),
         *(gpu_options(engine) if use_gpu else ()),
         *(f"--env={key}={value}" for key, value in {**_caches(workspace), **(env or {})}.items()),
@@ -80,7 +81,6 @@ def run_in_container(
             "--interactive",
             "--network=none",
             "--log-driver=none",
-            "--security-opt=no-new-privileges",
             "--entrypoint=python",
             *options,
             image_id,
@@ -88,6 +88,15 @@ def run_in_container(
         )
         _follow(name, stdin, on_line)
         return _exit_of(name)
+
+
+def security_options(engine: docker.Engine) -> list[str]:
+    """A snap's AppArmor profile cannot start a process under no-new-privileges.
+
+    SELinux would deny the mounts, and the other way out, relabelling, changes the user's files.
+    """
+    options = ["no-new-privileges"] * (not engine.snap) + ["label=disable"] * engine.selinux
+    return [f"--security-opt={option}" for option in options]
 
 
 def _user_options(engine: docker.Engine) -> list[str]:
