@@ -9,13 +9,14 @@ import argparse
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-OLDEST_PYTHON = (3, 11)
+OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)  # the locks have wheels for these
 
 
 def main() -> None:
@@ -50,6 +51,7 @@ def fingerprint(venv: Path, flavour: str, dev: bool) -> str:
 
 
 def install(venv: Path, flavour: str, dev: bool) -> None:
+    check_python(venv)
     print(f"Installing the {flavour} lock into {venv}.", file=sys.stderr)
     python = venv / "bin" / "python"
     installer_lock, *other_locks = locks(flavour, dev)
@@ -73,6 +75,22 @@ def install(venv: Path, flavour: str, dev: bool) -> None:
         run(python, "-m", "zoo.runtime.left_out")
 
 
+def check_python(venv: Path) -> None:
+    """An environment that exists keeps the Python that made it."""
+    config = venv / "pyvenv.cfg"
+    exists = config.is_file() and (venv / "bin" / "python").exists()
+    made_by = exists and re.search(r"^version\w* = (\d+)\.(\d+)", config.read_text(), re.MULTILINE)
+    version = (int(made_by[1]), int(made_by[2])) if made_by else sys.version_info[:2]
+    if not OLDEST_PYTHON <= version <= NEWEST_PYTHON:
+        oldest, newest, found = (f"{a}.{b}" for a, b in (OLDEST_PYTHON, NEWEST_PYTHON, version))
+        sys.exit(
+            f"error: sb3-zoo supports Python {oldest} to {newest}, and "
+            f"{venv if made_by else sys.executable} is Python {found}. "
+            f"{'Remove that folder. ' if made_by else ''}Install a supported one, and name it: "
+            f"make setup PYTHON=/path/to/python{oldest}"
+        )
+
+
 _ASSERT_FLAVOUR = """
 import sys, torch
 if (torch.version.cuda is not None) != (sys.argv[1] == "gpu"):
@@ -82,11 +100,6 @@ if (torch.version.cuda is not None) != (sys.argv[1] == "gpu"):
 
 def create(venv: Path, installer_lock: Path) -> None:
     """Make the environment and put the locked uv into it, with pip or with the user's own uv."""
-    if sys.version_info < OLDEST_PYTHON:
-        sys.exit(
-            f"error: {sys.executable} is older than Python 3.11. Install that, or name it: "
-            "make setup PYTHON=/path/to/python3.11"
-        )
     python = venv / "bin" / "python"
     if uv := shutil.which("uv"):
         run(sys.executable, "-m", "venv", "--without-pip", venv)
