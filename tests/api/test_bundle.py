@@ -87,8 +87,10 @@ def test_code_that_holds_the_home_path_is_refused_and_leaves_no_file(home):
 
 
 def test_a_folder_and_its_bundle_report_each_run(capfd):
-    runs = [agents.train(seed=seed) for seed in (0, 1)]
+    runs = [agents.train(seed=seed, name="ours", note="private") for seed in (0, 1)]
     zoo.export("runs", "bundle", "paper.zip")
+    labels = members("paper.zip")["runs/ppo/CartPole-v1_1/labels.json"]
+    assert json.loads(labels) == {"name": "ours"}
     code, output, _ = command(capfd, "eval", "paper.zip", "--episodes", 1, "--json")
     assert [each["digest"] for each in json.loads(output)["runs"]] == [r.digest for r in runs]
     for verb, file in (("plot", "curves.png"), ("report", "report.html")):

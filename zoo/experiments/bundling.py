@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 import zoo
-from zoo.agent import atomic, bundle
+from zoo.agent import atomic, bundle, labels
 from zoo.agent.folders import output_file
 from zoo.agent.gate import check_files
 from zoo.agent.identity import copies
@@ -112,6 +112,8 @@ class _Writer:
         added = self._add_code(run, name)
         for file in ("spec.json", "provenance.json", "status.json"):
             self._add_json(f"{name}/{file}", run.path / file, added)
+        if (run.path / labels.FILE_NAME).is_file():
+            self._add_json(f"{name}/{labels.FILE_NAME}", run.path / labels.FILE_NAME, {})
         for agent in filter(Path.is_dir, (run.agent, run.best, run.parent)):
             new = {} if agent == run.parent else added
             self._add_json(f"{name}/{agent.name}/{MANIFEST}", agent / MANIFEST, new)
@@ -209,8 +211,9 @@ class _Writer:
 
     def _add_json(self, name: str, path: Path, added: dict[str, str]) -> None:
         data = json.loads(path.read_bytes())
-        if path.name == "spec.json":
+        if path.name in ("spec.json", labels.FILE_NAME):
             data = mask(data)
+            data.pop("note", None)  # written for its author
         data |= {key: mask(data[key]) for key in ("spec", "reason") if key in data}
         if added and "files" in data.get("runtime", ()):
             data["runtime"]["files"] |= added
