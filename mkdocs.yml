@@ -30,6 +30,7 @@ validation:
 nav:
   - Start:
       - Overview: index.md
+      - tutorial.md
       - setup.md
       - migrating.md
   - Train:
@@ -43,6 +44,7 @@ nav:
       - tuning.md
       - sweeps.md
       - ablations.md
+      - ablations.md
       - containers.md
       - gpu.md
   - Compare:
@@ -51,6 +53,7 @@ nav:
       - videos.md
       - identity.md
       - reproducibility.md
+      - verifying.md
       - verifying.md
   - Share:
       - agents.md
