@@ -38,6 +38,9 @@ EXAMPLES: dict[str, dict[str, str]] = {
         "zoo sweep --algos ppo a2c --envs CartPole-v1 Acrobot-v1 --n-seeds 5": (
             "20 runs; the same command skips those that have finished"
         ),
+        "zoo sweep --algo ppo --env Pendulum-v1 --vary 'gamma:[0.9,0.99]' --tags discount": (
+            "an ablation, with a tag to find its runs by"
+        ),
         "zoo sweep sweep.yml --n-jobs 4": "the grids of a file, on four workers",
     },
     "plot": {
