@@ -88,7 +88,7 @@ class Observer:
     def include_modules(self, names: Iterable[str]) -> None:
         """Record named code and what it imports, even if this process had loaded it before."""
         names = tuple(name.partition(IN_CONFIG)[0] for name in names)
-        with _paused():
+        with paused():
             for name in names:
                 if name.endswith(".py"):
                     self._read(str(self.setup.locator.path_of(name)))
@@ -96,7 +96,7 @@ class Observer:
 
     def include_inputs(self, paths: Iterable[Path]) -> None:
         """Record files that Python may never open."""
-        with _paused():
+        with paused():
             for path in paths:
                 if path.is_dir():
                     self._listed(str(path), "**")
@@ -105,7 +105,7 @@ class Observer:
 
     def collect(self) -> bool:
         """Bring `files` and `distributions` up to date, and return whether anything was new."""
-        with _paused(), (self.setup.scratch / _LOG).open("rb") as file:
+        with paused(), (self.setup.scratch / _LOG).open("rb") as file:
             file.seek(self._collected_bytes)
             lines = [line for line in file if line.endswith(b"\n")]
         self._collected_bytes += sum(map(len, lines))
@@ -182,7 +182,7 @@ class Observer:
         elif file.suffix == ".py":
             source = file.read_bytes()
             self._note("read", name, copies.keep_source(self.setup.scratch, name, source))
-            self._follow_imports(imported_names(source), self._package_of(path))
+            self._follow_imports(imported_names(source), ".".join(name.split("/")[:-1]))
         elif not (name.startswith("/") and file.stat().st_mtime > self.setup.started):
             self._note("read", name, file_hash(file))  # the others are C code's scratch files
 
@@ -193,11 +193,6 @@ class Observer:
             name = self.setup.locator.name_of(path)
             if not (name.startswith("/") and path.stat().st_mtime > self.setup.started):
                 self._note("read", f"{LISTING}{name}//{pattern}", listing_hash(path, pattern))
-
-    def _package_of(self, path: str) -> str:
-        return next(
-            (m.__package__ or "" for m in self.modules().values() if m.__file__ == path), ""
-        )
 
     def _follow_imports(self, names: Iterable[str], package: str) -> None:
         for name in names:
@@ -271,7 +266,7 @@ def _install_hook() -> None:
 
     def hook(event: str, args: tuple[Any, ...]) -> None:
         if event in events and _active and not getattr(_thread, "is_paused", False):
-            with _paused(), suppress(PermissionError, ValueError):
+            with paused(), suppress(PermissionError, ValueError):
                 listed = (".",) if event.startswith("os.") and args[0] is None else args
                 _active.on_event(event, listed, sys._getframe(1))
 
@@ -279,7 +274,7 @@ def _install_hook() -> None:
 
 
 @contextmanager
-def _paused() -> Iterator[None]:
+def paused() -> Iterator[None]:
     before, _thread.is_paused = getattr(_thread, "is_paused", False), True
     try:
         yield

@@ -14,8 +14,8 @@ import msgspec
 from zoo.agent import versions
 from zoo.agent.identity import copies
 from zoo.agent.identity.compare import EDITED, Difference, Today, differences, identity_of
-from zoo.agent.identity.files import MISSING, Locator, shown
-from zoo.agent.identity.observer import Observer, observing, with_version
+from zoo.agent.identity.files import MISSING, Locator, is_library, shown
+from zoo.agent.identity.observer import Observer, observing, paused, with_version
 from zoo.agent.identity.packages import normalised
 from zoo.agent.identity.sources import without_credentials
 from zoo.agent.manifest import Manifest, read_manifest
@@ -115,11 +115,16 @@ def with_files(
     )
 
 
-def module_hashes(spec: RunSpec) -> dict[str, str]:
-    return {
-        name: hashlib.sha256(without_credentials(path.name, path.read_bytes())).hexdigest()
-        for name, path in source_files(own_names(spec)).items()
-    }
+def module_hashes(spec: RunSpec, observer: Observer) -> dict[str, str]:
+    used, hashes = {module.__file__ for module in observer.modules().values()}, {}
+    with paused():
+        for name, path in source_files(own_names(spec)).items():
+            if is_library(str(path)):
+                hashes[name] = hashlib.sha256(path.read_bytes()).hexdigest()
+            elif str(path) in used or name.endswith(".py"):
+                source = without_credentials(path.name, path.read_bytes())
+                hashes[name] = hashlib.sha256(source).hexdigest()
+    return hashes
 
 
 def files_named_by(spec: RunSpec) -> list[Path]:

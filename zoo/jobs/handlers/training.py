@@ -371,7 +371,7 @@ def _learner(
             gpu=gpu_name(learner.spec.device),
             threads=spec.threads,
             numerics_version=NUMERICS_VERSION,
-            user_code=module_hashes(spec),
+            user_code=module_hashes(spec, observer),
         )
         own = [pin.name for pin in pins(own_pins(Workspace.find()))]
         installed = versions.installed_versions(
