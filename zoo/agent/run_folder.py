@@ -87,6 +87,16 @@ class RunFolder:
         return self.path / "resume"
 
     @property
+    def last_state(self) -> Path:
+        """The state that the run finished with, less its replay buffer."""
+        return self.path / "last_state"
+
+    @property
+    def shorter(self) -> Path:
+        """The final agents from before the run was trained on, by their steps."""
+        return self.path / "shorter"
+
+    @property
     def sources(self) -> Path:
         """The lock and the code from which the run's image can be built again."""
         return self.path / "sources"
@@ -112,6 +122,11 @@ class RunFolder:
     @property
     def replay_buffer(self) -> Path:
         return self.path / "replay_buffer"
+
+    def replay_buffer_at(self, step: int) -> Path:
+        """Where the buffer of the agent that was final at `step` belongs."""
+        is_shorter = (self.shorter / str(step)).exists()
+        return self.shorter / f"{step}-replay_buffer" if is_shorter else self.replay_buffer
 
     def exists(self) -> bool:
         return (self.path / "spec.json").is_file() and (self.path / "status.json").is_file()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from zoo.agent.folders import make_folder
 from zoo.agent.gate import check_spec
@@ -14,9 +14,9 @@ from zoo.jobs.launcher import Launcher, files_read_by
 from zoo.jobs.placement import describe_placement, place_run, restore_image
 from zoo.jobs.tasks import Call
 from zoo.runtime.numerics import choose_numerics
-from zoo.spec.options.declaration import Ref, required
+from zoo.spec.options.declaration import Ref, option, required
 from zoo.spec.options.keywords import takes
-from zoo.spec.options.loading import CodeOptions
+from zoo.spec.options.loading import STEPS, CodeOptions
 from zoo.spec.options.training import SessionOptions
 from zoo.spec.workspace import Workspace
 from zoo.tracking.follower import Follower
@@ -27,11 +27,17 @@ class ResumeOptions(SessionOptions, CodeOptions):
     """Which run"""
 
     run: Ref = required("a run folder, or algo/env for the newest", words="positional")
+    _: KW_ONLY
+    n_timesteps: int | None = option(
+        None, "train a finished run on to this many steps in all", "-n", between=STEPS
+    )
 
 
 @takes(ResumeOptions)
 def resume(options: ResumeOptions, workspace: Workspace) -> TrainResult:
     """Finish a run that was stopped, with the result that it would have had without the stop.
+
+    With `n_timesteps`, train a finished run on.
 
     Example:
         >>> zoo.resume("runs/ppo/CartPole-v1_1").digest
@@ -47,6 +53,7 @@ def resume(options: ResumeOptions, workspace: Workspace) -> TrainResult:
         runtime=describe_placement(placement, workspace),
         gate=options.gate_for(spec),
         stored_code=stored_code(run, recorded, options),
+        new_budget=options.n_timesteps,
         allow_inexact=options.allow_inexact,
         print_tables=options.verbose > 1,
     )

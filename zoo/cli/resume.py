@@ -1,4 +1,4 @@
-"""Finish a stopped run."""
+"""Finish a stopped run, or train a finished one on."""
 
 from __future__ import annotations
 

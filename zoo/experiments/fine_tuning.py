@@ -52,7 +52,11 @@ def inherit(
         values["exploration_initial_eps"] = manifest.scalars["exploration_rate"]
     if not (run.conf_file or run.preset):
         _refuse_masked(ref, values, run)
-    buffer = agent.run.replay_buffer if agent.run and manifest.kind == "final" else None
+    buffer = (
+        agent.run.replay_buffer_at(manifest.timesteps)
+        if agent.run and manifest.kind == "final"
+        else None
+    )
     return Inheritance(
         Parent(
             manifest.digest, str(agent.folder), str(buffer) if buffer and buffer.is_dir() else None

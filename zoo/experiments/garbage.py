@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 from zoo.agent.gate import check_files
 from zoo.agent.manifest import read_manifest
 from zoo.agent.run_folder import RunFolder
-from zoo.errors import RunFailed
+from zoo.errors import RunFailed, ZooError
 from zoo.experiments.needs import Needs
 from zoo.runtime import docker
 from zoo.runtime.context import CONTENT_TAG, IMAGE_NAME, BuildContext
@@ -37,6 +38,10 @@ def buffers(needs: Needs) -> Iterator[Garbage]:
     for run, digest in needs.finished.items():
         if needs.is_complete and digest not in needs.buffers:
             yield from _in_run(needs, run, run.replay_buffer)
+        for agent in run.shorter.glob("*") if needs.is_complete else ():
+            with suppress(ZooError):
+                if agent.name.isdecimal() and read_manifest(agent).digest not in needs.buffers:
+                    yield from _in_run(needs, run, run.replay_buffer_at(int(agent.name)))
 
 
 def caches(needs: Needs) -> Iterator[Garbage]:

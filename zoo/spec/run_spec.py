@@ -79,4 +79,6 @@ class RunSpec(msgspec.Struct, frozen=True, kw_only=True):
     """Set where a callback can end the run on its evaluations' scores."""
     act_from_start: bool | msgspec.UnsetType = msgspec.UNSET
     """Set where the policy acts before `learning_starts` too, in place of random actions."""
+    earlier_budgets: tuple[int, ...] | msgspec.UnsetType = msgspec.UNSET
+    """Those that the run finished with before it was trained on, where they may have mattered."""
     reporting: Reporting = Reporting()

@@ -60,6 +60,8 @@ def folder_tag(tracker: Tracker, path: Path) -> str:
 def describing_tags(run: RunFolder) -> dict[str, str]:
     spec, provenance = run.spec(), run.provenance()
     tags = labels.source_tags(spec, provenance.runtime)
+    if run.shorter.is_dir():  # MLflow cannot change the param n_timesteps
+        tags["zoo.trained_on_to"] = str(spec.n_timesteps)
     if spec.parent:
         tags[PARENT_TAG] = spec.parent.digest
     return tags

@@ -14,6 +14,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from zoo.agent.gate import CheckedAgent
+from zoo.agent.run_folder import RunFolder
 from zoo.engine import devices
 from zoo.engine.building import as_bad_input, build
 from zoo.engine.envs.factory import open_envs, warn_of_repeats, wrap
@@ -111,8 +112,11 @@ def start_from(learner: Learner, parent: CheckedAgent, *, with_buffer: bool = Tr
     with as_bad_input(f"Cannot start from {parent.folder}", fix):
         load_weights(learner.agent, parent)
     if with_buffer and (replay_buffer := learner.spec.parent and learner.spec.parent.replay_buffer):
-        log.info("Starting with the replay buffer in %s.", replay_buffer)
-        tree = read_tree(Path(replay_buffer))
+        path = Path(replay_buffer)
+        if path == (run := RunFolder(path.parent)).replay_buffer:  # it may have been trained on
+            path = run.replay_buffer_at(parent.manifest.timesteps)
+        log.info("Starting with the replay buffer in %s.", path)
+        tree = read_tree(path)
         restore_replay_buffer(vars(model)["replay_buffer"], tree, close_open_episode=True)
 
 

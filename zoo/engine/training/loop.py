@@ -60,6 +60,27 @@ class Controls:
     """Called before an agent or the state is saved."""
     allow_overrides: bool = False
     """Only warn where the fast engine ignores the user's code, which release 1's runs rely on."""
+    keep_last_state: bool = False
+    last_state: Any = None
+    """The state of a finished run, to train on from."""
+    raise_budget: Callable[[], None] = lambda: None
+    """Called once that state is restored. Until then, a failure leaves the run finished."""
+
+
+class _AtTheEnd(BaseCallback):
+    """First in the list of callbacks, so it sees the model before the user's end their work."""
+
+    def __init__(self, action: Callable[[], None]) -> None:
+        super().__init__()
+        self.action = action
+
+    def on_step(self) -> bool:
+        return True
+
+    _on_step = on_step
+
+    def _on_training_end(self) -> None:
+        self.action()
 
 
 class _StepLimitReached(Exception):
@@ -84,8 +105,10 @@ def train(learner: Learner, run: RunFolder, controls: Controls) -> Manifest:
         state = "interrupted" if isinstance(explained, Interrupted) else "failed"
         reason = str(explained) if isinstance(explained, ZooError) else type(error).__name__
         with suppress(OSError):
-            run.update_status(state=state, step=learner.agent.model.num_timesteps, reason=reason)
-            learner.logs.flush(run.path)
+            if controls.last_state is None or run.status().state != "finished":
+                step = learner.agent.model.num_timesteps
+                run.update_status(state=state, step=step, reason=reason)
+                learner.logs.flush(run.path)
         if explained is error:
             raise
         raise explained from error
@@ -136,6 +159,7 @@ class _Training(BaseCallback):
         self.stop_rules = StopRules(self.spec, learner.callbacks)
         self.stop_reason: str | None = None
         self.snapshot: Any = None
+        self.rollout_was_whole = True
         self.next_report = self.next_status = 0.0
         self.seconds_evaluated_since_signal = 0.0
         self.has_cut_an_episode = False
@@ -147,14 +171,15 @@ class _Training(BaseCallback):
     def learn(self) -> Manifest:
         model, run = self.model, self.run
         atomic.recover(run.path)
-        step, self.snapshot = snapshots.load_newest(run.resume) or (0, None)
+        step, self.snapshot = self._starting_state()
         tables = self.controls.print_tables
         model.set_logger(
             make_logger(self.spec, run, self.state.metrics, step=step, print_tables=tables)
         )
         self._hook_between_rollouts()
         # Last, so that the state is restored after the user's callbacks have started.
-        callbacks: Any = [*self.stop_rules.others, self] if self.stop_rules.others else self
+        others = self.stop_rules.others
+        callbacks: Any = [_AtTheEnd(self._keep_last_state), *others, self] if others else self
         log_interval: Any = set_up_log_interval(self.spec, model)
         try:
             try:
@@ -173,6 +198,27 @@ class _Training(BaseCallback):
             snapshots.write_tree(run.replay_buffer, capture_replay_buffer(model.replay_buffer))
         return self._save_agent(run.agent, "final")
 
+    def _starting_state(self) -> tuple[int, Any]:
+        if self.controls.last_state is not None:
+            return self.run.status().step, self.controls.last_state
+        newest = snapshots.load_newest(self.run.resume)
+        if newest is None and self.spec.earlier_budgets:
+            raise training_state.NotRestorable(
+                f"{self.run.path} was being trained on, and has lost its saved state. Fine-tune "
+                f"an agent in {self.run.shorter} with `zoo train -i`, or train from the start."
+            )
+        return newest or (0, None)
+
+    def _on_training_end(self) -> None:
+        if not self.stop_rules.others:
+            self._keep_last_state()
+
+    def _keep_last_state(self) -> None:
+        has_spent_budget = self.model.num_timesteps >= self.spec.n_timesteps
+        if self.controls.keep_last_state and has_spent_budget and self.rollout_was_whole:
+            self._check_before_saving()
+            self.state.keep_last()
+
     def _on_training_start(self) -> None:
         self.stop_rules.start(self.model)
         self.state.begin()
@@ -182,6 +228,10 @@ class _Training(BaseCallback):
         else:
             self.state.restore(self.snapshot, allow_inexact=self.controls.allow_inexact)
             self.snapshot = None
+        if self.controls.last_state is not None:
+            if not self.state.save(self.model.num_timesteps):
+                raise RunFailed("Cannot train on without saving the state. Free some disk space.")
+            self.controls.raise_budget()
         self.evaluations.write(self.run.evaluations)
         self.run.update_status(state="running", step=self.model.num_timesteps, reason=None)
 
@@ -218,7 +268,9 @@ class _Training(BaseCallback):
             self._between_rollouts()
             if self.spec.act_from_start and "learning_starts" in kwargs:
                 kwargs["learning_starts"] = 0  # here it only says until when actions are random
-            return rollout(*args, **kwargs)
+            result = rollout(*args, **kwargs)
+            self.rollout_was_whole = getattr(result, "continue_training", result) is not False
+            return result
 
         setattr(self.model, name, check_then_roll_out)
 

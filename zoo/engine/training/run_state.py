@@ -71,21 +71,7 @@ class RunState:
         learner, began = self._learner, time.monotonic()
         require_finite(learner.agent.tensors(), step)
         try:
-            snapshot = {
-                "model": training_state.capture(learner.agent.model),
-                "callbacks": [capture_attributes(callback) for callback in learner.callbacks],
-                "recorder": learner.recorder.capture(),
-                "logs": learner.logs.capture(self._run.path),
-                "metrics": (self.metrics.step, self.metrics.keys_at_step),
-                "evaluations": self.evaluations.columns,
-                "globals": self._globals.capture(),
-                "marks": fingerprints.changed(self._marks_at_start, self._marks()),
-                "next_weight_hash": self._next_weight_hash,
-            }
-            if self._unsaved:
-                snapshot["unsaved"] = self._unsaved.report()
-                snapshot["algorithm"] = own_state.capture(learner.agent.model)
-            snapshots.save_snapshot(self._run.resume, step, snapshot)
+            snapshots.save_snapshot(self._run.resume, step, self._capture())
         except Exception as error:  # a full disk, or a user's object that cannot be copied
             log.warning(
                 "Cannot save the state at step %s: %s. The previous one is kept.", step, error
@@ -95,6 +81,37 @@ class RunState:
             self._schedule(time.monotonic() - began)
         log.debug("Saved the state at step %s in %.3f s.", step, time.monotonic() - began)
         return True
+
+    def keep_last(self) -> None:
+        """Write the state to train on from. It would be of no use without its replay buffer."""
+        model, spec = self._learner.agent.model, self._learner.spec
+        needs_buffer = getattr(model, "replay_buffer", None) is not None
+        if needs_buffer and not spec.reporting.save_replay_buffer:
+            return
+        try:
+            snapshot = self._capture() | {"needs_buffer": needs_buffer}
+            snapshot["model"]["replay_buffer"] = None
+            snapshots.write_tree(self._run.last_state, snapshot)
+        except Exception as error:
+            log.warning("Cannot keep the last state, so the run cannot be trained on: %s.", error)
+
+    def _capture(self) -> Tree:
+        learner = self._learner
+        snapshot = {
+            "model": training_state.capture(learner.agent.model),
+            "callbacks": [capture_attributes(callback) for callback in learner.callbacks],
+            "recorder": learner.recorder.capture(),
+            "logs": learner.logs.capture(self._run.path),
+            "metrics": (self.metrics.step, self.metrics.keys_at_step),
+            "evaluations": self.evaluations.columns,
+            "globals": self._globals.capture(),
+            "marks": fingerprints.changed(self._marks_at_start, self._marks()),
+            "next_weight_hash": self._next_weight_hash,
+        }
+        if self._unsaved:
+            snapshot["unsaved"] = self._unsaved.report()
+            snapshot["algorithm"] = own_state.capture(learner.agent.model)
+        return snapshot
 
     def restore(self, snapshot: Tree, *, allow_inexact: bool) -> None:
         learner, model = self._learner, self._learner.agent.model

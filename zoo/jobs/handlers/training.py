@@ -10,8 +10,9 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -26,7 +27,7 @@ from zoo.agent.provenance import Provenance, Runtime
 from zoo.agent.run_folder import RunFolder, RunIsHeld, new_run
 from zoo.engine.fast.startup import import_libraries
 from zoo.errors import BadInput
-from zoo.jobs.handlers import reuse
+from zoo.jobs.handlers import reuse, training_on
 from zoo.jobs.handlers.own_code import (
     InputsRecord,
     chosen_code,
@@ -42,6 +43,7 @@ from zoo.runtime.cpu import cpu_name
 from zoo.runtime.lock import pins
 from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.signals import signals_handled_by
+from zoo.spec.budgets import stages, with_larger_budget
 from zoo.spec.config import is_python_config
 from zoo.spec.masking import MASK, mask, masked_keys
 from zoo.spec.names import own_names
@@ -77,6 +79,7 @@ class TrainJob(_TrainingJob, frozen=True, kw_only=True):
 class ResumeJob(_TrainingJob, frozen=True, kw_only=True):
     run: str
     stored_code: str | None = None
+    new_budget: int | None = None
 
 
 class RepeatJob(_TrainingJob, frozen=True, kw_only=True):
@@ -161,17 +164,25 @@ def train(job: TrainJob, emit: Emit) -> Trained:
 def resume(job: ResumeJob, emit: Emit) -> Trained:
     run = RunFolder(Path(job.run))
     with run.held():
-        if finished := _finished(run, emit):
+        spec, last_state = run.spec(), None
+        budget = job.new_budget or spec.n_timesteps
+        if budget != spec.n_timesteps:
+            training_on.check_new_budget(run, budget)
+        elif finished := _finished(run, emit):
             return finished
-        spec = run.spec()
         with (
             chosen_code(job.stored_code, run.provenance().runtime),
             _observing(run.path.parents[1], spec.reporting.tensorboard_log) as observer,
         ):
-            has_state = _can_do_without_buffer(run, spec)
+            if budget != spec.n_timesteps:
+                last_state = training_on.last_state(run, budget)
+                spec, notices = with_larger_budget(spec, budget)
+                for notice in notices:
+                    log.warning("%s", notice)
+            has_state = last_state is not None or _can_do_without_buffer(run, spec)
             parent = _checked_parent(spec, run.parent, job)
             with _learner(spec, parent, job, observer, has_state=has_state) as (learner, now):
-                return _continue(learner, now, run, observer, job, emit)
+                return _continue(learner, now, run, observer, job, emit, last_state)
 
 
 def repeat(job: RepeatJob, emit: Emit) -> Repeated:
@@ -189,10 +200,12 @@ def _repeat(job: RepeatJob, observer: Observer, emit: Emit) -> Repeated:
 
     recorded = RunFolder(Path(job.recorded_run)).read_trail() if job.recorded_run else b""
     parent = _checked_parent(job.spec, Path(job.parent) if job.parent else None, job)
+    run: RunFolder | None = None
     next_comparison = time.monotonic() + _SECONDS_BETWEEN_COMPARISONS
     deadline = time.monotonic() + (job.seconds or math.inf)
 
     def compare() -> tuple[trail.Divergence | None, int | None]:
+        assert run is not None
         return trail.compare(recorded or job.recorded_sample, run.read_trail(), job.spec.n_envs)
 
     def on_progress(progress: Progress) -> None:
@@ -206,18 +219,35 @@ def _repeat(job: RepeatJob, observer: Observer, emit: Emit) -> Repeated:
                 raise _SeenEnough
             next_comparison = time.monotonic() + _SECONDS_BETWEEN_COMPARISONS
 
-    with (
-        _learner(job.spec, parent, job, observer) as (learner, provenance),
-        new_run(Path(job.folder), learner.spec, provenance) as run,
-    ):
-        record, until = InputsRecord(observer, run), job.until or math.inf
-        is_release_1 = job.recorded_runtime.files is msgspec.UNSET
-        controls = Controls(StopRequest(), on_progress, until=until, allow_overrides=is_release_1)
-        try:
-            digest = train(learner, run, controls).digest
-        except _SeenEnough:
-            digest = None
-        record.update()
+    specs, digest = stages(job.spec), None
+    with ExitStack() as held:
+        for spec in specs:
+            if is_trained_on := spec is not specs[-1]:
+                kept = msgspec.structs.replace(spec.reporting, save_replay_buffer=True)
+                spec = msgspec.structs.replace(spec, reporting=kept)
+            state = training_on.last_state(run, spec.n_timesteps) if run else None
+            with _learner(spec, parent, job, observer, has_state=bool(run)) as (learner, now):
+                run = run or held.enter_context(new_run(Path(job.folder), learner.spec, now))
+                record = InputsRecord(observer, run)
+                controls = Controls(
+                    StopRequest(),
+                    on_progress,
+                    until=job.until or math.inf,
+                    allow_inexact=True,
+                    allow_overrides=job.recorded_runtime.files is msgspec.UNSET,
+                    keep_last_state=is_trained_on,
+                    last_state=state,
+                    raise_budget=partial(training_on.raise_budget, run, learner.spec),
+                )
+                try:
+                    manifest = train(learner, run, controls)
+                except _SeenEnough:
+                    manifest = None
+                record.update()
+            digest = manifest.digest if manifest else None
+            if manifest is None or manifest.kind != "final":
+                break
+    assert run is not None
     return Repeated(digest, *compare(), run.provenance())
 
 
@@ -244,6 +274,7 @@ def _continue(
     observer: Observer,
     job: _TrainingJob,
     emit: Emit,
+    last_state: Any = None,
 ) -> Trained:
     then, record = run.provenance(), InputsRecord(observer, run)
     # The workspace may no longer list a requirement that the run began with.
@@ -254,11 +285,16 @@ def _continue(
     if edits := report_edits(then):
         record.add_edits(edits)
         job = msgspec.structs.replace(job, allow_inexact=True)
-    return _train(learner, run, record, job, emit)
+    return _train(learner, run, record, job, emit, last_state)
 
 
 def _train(
-    learner: Learner, run: RunFolder, record: InputsRecord, job: _TrainingJob, emit: Emit
+    learner: Learner,
+    run: RunFolder,
+    record: InputsRecord,
+    job: _TrainingJob,
+    emit: Emit,
+    last_state: Any = None,
 ) -> Trained:
     from zoo.engine.training.loop import Controls, train
     from zoo.engine.training.stop_request import StopRequest
@@ -274,6 +310,9 @@ def _train(
         print_tables=job.print_tables,
         allow_inexact=job.allow_inexact,
         record_inputs=record.complete,
+        keep_last_state=True,
+        last_state=last_state,
+        raise_budget=lambda: training_on.raise_budget(run, learner.spec),
         allow_overrides=run.provenance().runtime.files is msgspec.UNSET,
     )
     spec = learner.spec
