@@ -39,6 +39,7 @@ nav:
       - own-code.md
       - own-algorithms.md
       - action-masks.md
+      - demonstrations.md
       - examples.md
       - resume.md
       - tuning.md

@@ -35,6 +35,7 @@ RUN_VALUES = {
     "eval_env_kwargs": ({"size": 4}, lambda spec: spec.reporting.eval_env_kwargs),
     "tensorboard_log": ("boards", lambda spec: Path(spec.reporting.tensorboard_log).name),
     "inputs": (["own.yml"], None),
+    "pretrain": ("demos", lambda spec: spec.demonstrations.removeprefix("hash of ")),
     "num_threads": (3, lambda spec: spec.threads),
     "trained_agent": ("parent", lambda spec: Path(spec.parent.path).name),
 }
@@ -80,20 +81,25 @@ def test_a_run_option_reaches_the_spec_from_every_entry(name, capfd, monkeypatch
     monkeypatch.setattr(session.Session, "job", stop)
     monkeypatch.setattr(session.Follower, "__enter__", lambda self: self)
     monkeypatch.setattr(session.Session, "pool", lambda *_: IdlePool())
+    monkeypatch.setattr(
+        "zoo.experiments.requests.cache_dataset", lambda _, path: f"hash of {Path(path).name}"
+    )
     (value, stored), task = other_value(name), TASK
+    given = {name: value} | ({"pretrain": "demos"} if name == "pretrain_steps" else {})
     if name == "trained_agent":
         task = {"algo": "ppo", "env": "CartPole-v1"}
         shutil.copytree(trained.agent, "parent")
     Path("own.yml").write_text("default: {n_timesteps: 5}")
     algo, env = task.values()
-    Path("sweep.yml").write_text(json.dumps({"algos": algo, "envs": env, name: value}))
-    Path("params.yaml").write_text(json.dumps({"agents": {"a": task | {name: value}}}))
-    flags = ["--algo", algo, "--env", env, "--seed", 0, *as_flag(name, value)]
+    Path("sweep.yml").write_text(json.dumps({"algos": algo, "envs": env} | given))
+    Path("params.yaml").write_text(json.dumps({"agents": {"a": task | given}}))
+    flags = ["--algo", algo, "--env", env, "--seed", 0]
+    flags += [word for option in given.items() for word in as_flag(*option)]
     requests = []
     for entry in (
-        lambda: zoo.train(algo, env, seed=0, **{name: value}),
-        lambda: zoo.sweep(algo, env, **{name: value}),
-        lambda: zoo.tune(algo, env, **{name: value}),
+        lambda: zoo.train(algo, env, seed=0, **given),
+        lambda: zoo.sweep(algo, env, **given),
+        lambda: zoo.tune(algo, env, **given),
         *(lambda verb=verb: command(capfd, verb, *flags) for verb in ("train", "sweep", "tune")),
         lambda: command(capfd, "sweep", "sweep.yml"),
         lambda: command(capfd, "stage", "train", "a"),

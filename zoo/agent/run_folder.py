@@ -87,6 +87,10 @@ class RunFolder:
         return self.path / "resume"
 
     @property
+    def demonstrations(self) -> Path:
+        return self.path / "demonstrations.safetensors"
+
+    @property
     def last_state(self) -> Path:
         """The state that the run finished with, less its replay buffer."""
         return self.path / "last_state"

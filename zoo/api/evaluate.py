@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from zoo.playing.datasets import play_into_dataset
 from zoo.playing.scoring import Score, monitor_file, playback
 from zoo.registry.opening import open_agent
-from zoo.spec.options.declaration import option
+from zoo.spec.options.declaration import Ref, option
 from zoo.spec.options.keywords import takes
 from zoo.spec.options.loading import EPISODES, MonitorOptions
 from zoo.spec.workspace import Workspace
@@ -17,6 +18,7 @@ class EvaluateOptions(MonitorOptions):
     """Episodes"""
 
     episodes: int = option(10, "number of episodes", between=EPISODES)
+    save_episodes: Ref | None = option(None, "keep the episodes as a Minari dataset", metavar="DIR")
 
 
 @takes(EvaluateOptions)
@@ -29,4 +31,7 @@ def evaluate(options: EvaluateOptions, workspace: Workspace) -> Score:
     """
     agent = open_agent(workspace, options.ref, options, options.which)
     episodes = playback(workspace, agent, options, episodes=options.episodes)
-    return episodes.play(monitor_file(options.reward_log))
+    monitor = monitor_file(options.reward_log)
+    if options.save_episodes:
+        return play_into_dataset(episodes, options.save_episodes, monitor)
+    return episodes.play(monitor)

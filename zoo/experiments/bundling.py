@@ -119,7 +119,7 @@ class _Writer:
             self._add_json(f"{name}/{agent.name}/{MANIFEST}", agent / MANIFEST, new)
             for file, content in check_files(agent, read_manifest(agent)).items():
                 self._add(f"{name}/{agent.name}/{file}", content)
-        for path in filter(Path.is_file, (run.path / TRAIL, run.evaluations)):
+        for path in filter(Path.is_file, (run.path / TRAIL, run.evaluations, run.demonstrations)):
             self._add(f"{name}/{path.name}", path.read_bytes())
         for path in sorted([*run.path.glob(METRICS), *run.path.glob("*.monitor.csv")]):
             self._add(f"{name}/{path.name}", self.anonymiser.without_folders(path.read_bytes()))

@@ -33,7 +33,7 @@ from zoo.spec.yaml_files import read_yaml
 _KEY = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 _ENV = re.compile(r"([\w-]+/)?\w[\w.-]*", re.ASCII)
 _NOT_IN_IDENTITY = ("format", "reporting", "config", "env_asked", "device")
-_PATHS = ("conf_file", "trained_agent")
+_PATHS = ("conf_file", "trained_agent", "pretrain")
 
 
 @dataclass(frozen=True, kw_only=True)

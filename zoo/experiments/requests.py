@@ -14,13 +14,14 @@ from zoo.agent.identity.copies import check_inputs
 from zoo.agent.labels import Labels
 from zoo.errors import BadInput
 from zoo.experiments.fine_tuning import inherit
+from zoo.playing.datasets import cache_dataset
 from zoo.spec.algorithms import DEFAULT_ALGORITHM, check_algorithm_name, is_own
 from zoo.spec.config import CATALOGUE, is_python_config, preset_config
 from zoo.spec.families import family_of_id
 from zoo.spec.masking import mask
 from zoo.spec.names import own_names
 from zoo.spec.options.declaration import Ref, absolute, declared
-from zoo.spec.options.training import DEFAULT_ENV, LabelOptions, RunOptions
+from zoo.spec.options.training import DEFAULT_ENV, PRETRAIN_STEPS, LabelOptions, RunOptions
 from zoo.spec.plain import to_plain
 from zoo.spec.resolve import TrainRequest, resolve, runnable_env
 from zoo.spec.run_spec import Reporting, RunSpec
@@ -74,7 +75,8 @@ def train_request(
         reporting=msgspec.convert(reporting, Reporting),
         inputs=tuple(map(str, inputs)) or msgspec.UNSET,
         nested_values=nested_values or msgspec.UNSET,
-        spec_fields={name: values[name] for name in changed} or msgspec.UNSET,
+        spec_fields={name: values[name] for name in changed} | _pretraining(workspace, run)
+        or msgspec.UNSET,
     )
     family = family_of_id(env)
     needs_import = is_own(algo) or is_python_config(request.conf_file)
@@ -114,6 +116,15 @@ def runs_own_code(request: TrainRequest) -> bool:
     if family is None or is_own(request.algo) or is_python_config(request.conf_file):
         return True
     return bool(own_names(resolve(request, family)[0]))
+
+
+def _pretraining(workspace: Workspace, run: RunOptions) -> dict[str, Any]:
+    if not run.pretrain:
+        if run.pretrain_steps is not None:
+            raise BadInput("--pretrain-steps needs --pretrain DIR. Add that.")
+        return {}
+    steps = PRETRAIN_STEPS if run.pretrain_steps is None else run.pretrain_steps
+    return {"demonstrations": cache_dataset(workspace, run.pretrain), "pretrain_steps": steps}
 
 
 def _config_name(workspace: Workspace, conf_file: Ref | None) -> str | None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from zoo.agent.demonstrations import cached_file
 from zoo.agent.folders import output_folder
 from zoo.agent.identity.compare import Today, identity_of
 from zoo.agent.labels import Labels, add_labels
@@ -275,4 +276,6 @@ def _inputs(workspace: Workspace, requests: Sequence[TrainRequest]) -> list[Path
     parents = [request.parent for request in requests if request.parent]
     names = {name for request in requests for name in (request.conf_file, *(request.inputs or ()))}
     names |= {name for parent in parents for name in (parent.path, parent.replay_buffer)}
+    digests = {(request.spec_fields or {}).get("demonstrations") for request in requests}
+    names |= {str(cached_file(workspace, digest)) for digest in digests if digest}
     return sorted(path for name in names if name and (path := workspace.root / name).exists())

@@ -82,6 +82,7 @@ def own_run(folder: Path) -> LoggedRun:
     fields["fine_tuned"] = bool(fields.pop("parent")) or None
     for name in ("env_wrappers", "vec_env_wrappers", "callbacks"):
         fields[name] = {part["name"].rpartition(".")[2]: part["kwargs"] for part in fields[name]}
+    fields["demonstrations"] = (spec.demonstrations or "")[:6]
     identity = Identity()
     if (folder / "provenance.json").is_file():
         identity = identity_of(provenance := run.provenance())

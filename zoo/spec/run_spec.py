@@ -79,6 +79,9 @@ class RunSpec(msgspec.Struct, frozen=True, kw_only=True):
     """Set where a callback can end the run on its evaluations' scores."""
     act_from_start: bool | msgspec.UnsetType = msgspec.UNSET
     """Set where the policy acts before `learning_starts` too, in place of random actions."""
+    demonstrations: str | msgspec.UnsetType = msgspec.UNSET
+    """The hash of the episodes that the policy is cloned from, before it trains."""
+    pretrain_steps: int | msgspec.UnsetType = msgspec.UNSET
     earlier_budgets: tuple[int, ...] | msgspec.UnsetType = msgspec.UNSET
     """Those that the run finished with before it was trained on, where they may have mattered."""
     reporting: Reporting = Reporting()

@@ -14,6 +14,7 @@ import numpy as np
 from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecEnv
 
+from zoo.engine.demonstrations.keeping import EpisodeKeeper
 from zoo.engine.devices import generators_kept
 from zoo.engine.envs.factory import SEED_LIMIT, open_envs
 from zoo.engine.envs.registry import register
@@ -58,6 +59,7 @@ def play(
     deterministic: bool | None = None,
     on_episode: Callable[[Episode], None] | None = None,
     before_step: Callable[[VecEnv], None] | None = None,
+    keeper: EpisodeKeeper | None = None,
 ) -> list[Episode]:
     """Play in the envs of `spec` until `episodes` have ended or each env has made `steps`.
 
@@ -76,7 +78,9 @@ def play(
         while episodes is None or len(played) < episodes:
             wanted = spec.n_envs if episodes is None else min(spec.n_envs, episodes - len(played))
             ended: dict[int, Episode] = {}
-            round_ = _steps(agent, venv, spec.seed + len(played), deterministic, before_step, cap)
+            round_ = _steps(
+                agent, venv, spec.seed + len(played), deterministic, before_step, cap, keeper
+            )
             while len(ended) < wanted and next(made) < steps:
                 ended = {i: episode for i, episode in next(round_).items() if i < wanted} | ended
             for _, episode in sorted(ended.items()):
@@ -95,6 +99,7 @@ def _steps(
     deterministic: bool,
     before_step: Callable[[VecEnv], None] | None,
     cap: float,
+    keeper: EpisodeKeeper | None,
 ) -> Iterator[dict[int, Episode]]:
     """Reset every env, then yield the episodes that end at each step."""
     set_random_seed(seed % SEED_LIMIT)
@@ -103,12 +108,14 @@ def _steps(
         agent.resample_noise(venv.num_envs)
     venv.seed(seed)
     observations, memory, starts = venv.reset(), None, np.ones(venv.num_envs, bool)
+    if keeper:
+        keeper.begin(seed, observations, venv.num_envs)
     for step in itertools.count(1):
         if before_step:
             before_step(venv)
         masks = env_masks(venv) if agent.takes_masks else None
         actions, memory = agent.act(observations, memory, starts, deterministic, masks)
-        observations, _, starts, infos = venv.step(actions)
+        observations, _, starts, infos = result = venv.step(actions)
         ended = {
             index: _episode(info["episode"], info)
             for index, info in enumerate(infos)
@@ -117,6 +124,8 @@ def _steps(
         if step >= cap:
             pairs = enumerate(zip(venv.env_method("episode_so_far"), infos, strict=True))
             ended = {index: _episode(totals, info, step) for index, (totals, info) in pairs} | ended
+        if keeper:
+            keeper.add(actions, result, ended)
         yield ended
 
 

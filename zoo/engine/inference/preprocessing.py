@@ -6,6 +6,7 @@ evaluated on the statistics of a run that is still training.
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,14 @@ class Preprocessing:
             elif isinstance(wrapper, VecTransposeImage):
                 batch = wrapper.transpose_observations(batch)
         return batch, tuple(updated)
+
+    def before_normalising(self) -> Preprocessing:
+        """The steps that give the normaliser's input, which is what a replay buffer stores."""
+        inner = copy.copy(self)
+        if self.normalizer:
+            inner.wrappers = self.wrappers[: self.wrappers.index(self.normalizer)]
+            inner.normalizer = None
+        return inner
 
     def moments(self) -> dict[str, RunningMeanStd]:
         if self.normalizer is None:

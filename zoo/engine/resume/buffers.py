@@ -53,7 +53,7 @@ def restore_replay_buffer(buffer: ReplayBuffer, tree: Tree, *, close_open_episod
                 infos[place] = {key: column[row] for key, column in values.items()}
     restore_attributes(buffer, tree["attributes"])
     if close_open_episode:
-        _close_open_episodes(buffer)
+        close_open_episodes(buffer)
 
 
 def _columns(buffer: ReplayBuffer) -> Iterator[tuple[tuple[str, str | None], np.ndarray]]:
@@ -96,7 +96,7 @@ def _by_column(infos: np.ndarray) -> Tree:
     return tables
 
 
-def _close_open_episodes(buffer: ReplayBuffer) -> None:
+def close_open_episodes(buffer: ReplayBuffer) -> None:
     if buffer.pos == 0 and not buffer.full:
         return
     last = buffer.pos - 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -17,6 +17,7 @@ from zoo.agent.gate import CheckedAgent
 from zoo.agent.run_folder import RunFolder
 from zoo.engine import devices
 from zoo.engine.building import as_bad_input, build
+from zoo.engine.demonstrations.episodes import Episodes
 from zoo.engine.envs.factory import open_envs, warn_of_repeats, wrap
 from zoo.engine.envs.fitted_actions import FittedActions, needs_fitting
 from zoo.engine.envs.registry import register
@@ -32,6 +33,7 @@ from zoo.engine.masks import check_env_masks, warn_of_unused_masks
 from zoo.engine.models import build_model, choose_engine
 from zoo.engine.resume.buffers import restore_replay_buffer
 from zoo.engine.resume.snapshots import read_tree
+from zoo.engine.training.cloning import check_can_clone
 from zoo.engine.training.early_stopping import checked_for_stop_rules, with_stop_rules_on_top
 from zoo.engine.training.memory import check_replay_buffer_fits
 from zoo.engine.training.recorder import Recorder
@@ -54,6 +56,7 @@ class Learner:
     recorder: Recorder
     logs: Logs
     callbacks: list[BaseCallback]
+    demonstrations: Episodes | None = None
 
 
 @contextmanager
@@ -118,6 +121,14 @@ def start_from(learner: Learner, parent: CheckedAgent, *, with_buffer: bool = Tr
         log.info("Starting with the replay buffer in %s.", path)
         tree = read_tree(path)
         restore_replay_buffer(vars(model)["replay_buffer"], tree, close_open_episode=True)
+
+
+def with_demonstrations(learner: Learner, path: Path) -> Learner:
+    episodes = Episodes.read(path)
+    if episodes.digest != learner.spec.demonstrations:
+        raise BadInput(f"{path} is damaged: it does not match its hash. Restore it from a copy.")
+    check_can_clone(learner.agent, episodes)
+    return replace(learner, demonstrations=episodes)
 
 
 def checked_for_spaces(spec: RunSpec, raw: VecEnv) -> RunSpec:

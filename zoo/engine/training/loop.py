@@ -28,6 +28,7 @@ from zoo.engine.inference.evaluate import Episode, play
 from zoo.engine.inference.saving import save_agent
 from zoo.engine.resume import snapshots, training_state
 from zoo.engine.resume.buffers import capture_replay_buffer
+from zoo.engine.training.cloning import pretrain
 from zoo.engine.training.early_stopping import StopRules
 from zoo.engine.training.learner import Learner
 from zoo.engine.training.run_files import truncate_logs
@@ -172,6 +173,8 @@ class _Training(BaseCallback):
         model, run = self.model, self.run
         atomic.recover(run.path)
         step, self.snapshot = self._starting_state()
+        if self.snapshot is None and self.learner.demonstrations:
+            pretrain(self.learner.agent, self.learner.demonstrations)
         tables = self.controls.print_tables
         model.set_logger(
             make_logger(self.spec, run, self.state.metrics, step=step, print_tables=tables)

@@ -46,6 +46,8 @@ class PlayJob(msgspec.Struct, frozen=True, kw_only=True):
     gym_packages: tuple[str, ...] = ()
     window: bool = False
     stored_code: str | None = None
+    save_episodes: str | None = None
+    """A file for the episodes, as plain arrays."""
     unmasked: RunSpec | None = None
     """The spec with the values that the manifest has masked, where the run folder has them."""
 
@@ -88,6 +90,8 @@ def play_rendered(
     checked = check_agent(Path(job.agent), job.gate)
     import_libraries()
 
+    from zoo.engine.demonstrations.episodes import Episodes
+    from zoo.engine.demonstrations.keeping import EpisodeKeeper
     from zoo.engine.devices import repeatable_arithmetic
     from zoo.engine.envs.factory import warn_of_repeats
     from zoo.engine.envs.space_check import illegal_actions_notice
@@ -107,6 +111,7 @@ def play_rendered(
     rewards: list[float] = []
     end_times: list[float] = []
     caps: list[int] = []
+    keeper = EpisodeKeeper() if job.save_episodes else None
     steps_made, started = itertools.count(1), time.time()
 
     def before_step(venv: Any) -> None:
@@ -143,6 +148,12 @@ def play_rendered(
             deterministic=job.deterministic,
             on_episode=on_episode,
             before_step=before_step,
+            keeper=keeper,
+        )
+    if keeper and job.save_episodes:
+        kept = keeper.episodes(range(job.seed, job.seed + len(episodes)))
+        Episodes.of(kept, agent.observation_space, agent.action_space).write(
+            Path(job.save_episodes)
         )
     results = [Episode(it.reward, it.length, it.success, bool(it.cut_at)) for it in episodes]
     return Played(spec.env, results, started, end_times)

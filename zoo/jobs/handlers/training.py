@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from zoo.agent import trail, versions
+from zoo.agent import demonstrations, trail, versions
 from zoo.agent.gate import CheckedAgent, GateOptions, check_agent, check_versions
 from zoo.agent.identity import copies
 from zoo.agent.identity.compare import Identity, Today, identity_of
@@ -132,6 +132,8 @@ def train(job: TrainJob, emit: Emit) -> Trained:
         def keep_inputs(run: RunFolder) -> None:
             shutil.copytree(job.sources, run.sources)
             copies.keep_inputs(run.code, observer.setup.locator, inputs)
+            if file := _demonstrations_file(spec, job):
+                shutil.copyfile(file, run.demonstrations)
             if parent:
                 run.parent.mkdir()
                 for name in (MANIFEST, *parent.contents):
@@ -395,11 +397,13 @@ def _learner(
 ) -> Iterator[tuple[Learner, Provenance]]:
     from zoo.engine.devices import gpu_name
     from zoo.engine.envs.registry import register
-    from zoo.engine.training.learner import build_learner, start_from
+    from zoo.engine.training.learner import build_learner, start_from, with_demonstrations
 
     observer.include_modules(own_names(spec))
     observer.include_inputs([*inputs, *files_named_by(spec)])
-    with build_learner(spec, is_new=isinstance(job, TrainJob)) as learner:
+    with build_learner(spec, is_new=isinstance(job, TrainJob)) as built:
+        file = _demonstrations_file(spec, job)
+        learner = with_demonstrations(built, file) if file else built
         if parent:
             start_from(learner, parent, with_buffer=not has_state)
         family = register(spec.env, spec.gym_packages)
@@ -419,6 +423,14 @@ def _learner(
         observer.collect()
         provenance = Provenance(versions=installed, runtime=runtime)
         yield learner, with_files(provenance, observer.files, observer.distributions)
+
+
+def _demonstrations_file(spec: RunSpec, job: _TrainingJob) -> Path | None:
+    if not spec.demonstrations:
+        return None
+    run = job.run if isinstance(job, ResumeJob) else None
+    run = job.recorded_run if isinstance(job, RepeatJob) else run
+    return demonstrations.find_file(Workspace.find(), spec.demonstrations, run)
 
 
 def _checked_parent(spec: RunSpec, folder: Path | None, job: _TrainingJob) -> CheckedAgent | None:

@@ -12,6 +12,7 @@ from zoo.spec.options.loading import GateOptions, JobOptions, PackageOptions
 from zoo.spec.run_spec import Engine, Numerics, Reporting, VecEnvKind
 
 DEFAULT_ENV = "CartPole-v1"
+PRETRAIN_STEPS = 1000
 _REPORTING = Reporting()
 
 
@@ -69,6 +70,12 @@ class RunOptions(ReportingOptions, ConfigOptions):
 
     n_timesteps: int | None = option(None, "training steps (default: the config's)", "-n")
     trained_agent: Ref | None = option(None, "fine-tune this agent", "-i", metavar="REF")
+    pretrain: Ref | None = option(
+        None, "clone the behaviour in this Minari dataset first", metavar="DIR"
+    )
+    pretrain_steps: int | None = option(
+        None, f"gradient steps of that cloning (default: {PRETRAIN_STEPS})", between=(0, 10**9)
+    )
     inputs: Sequence[Ref] = option(
         (),
         "data files or folders to record and copy, such as those that C code opens",

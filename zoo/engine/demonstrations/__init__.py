@@ -1,0 +1,1 @@
+"""Episodes to learn from: keeping them as plain arrays, and Minari's datasets."""
