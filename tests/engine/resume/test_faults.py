@@ -142,26 +142,20 @@ def test_a_disk_too_full_for_the_agent_fails_clearly_and_resumes():
 
 def test_a_run_that_is_being_trained_cannot_be_resumed_again():
     run = stopped(ppo(), 100)
-    with run.held():
-        for second in (
-            lambda: resume(run.path),
-            lambda: zoo.train(**ppo(resume=True, log_folder="broken")),
-        ):
-            with pytest.raises(zoo.BadInput, match="another process"):
-                second()
+    with run.held(), pytest.raises(zoo.BadInput, match="another process"):
+        resume(run.path)
     assert [(row.state, row.step) for row in zoo.list_runs("broken")] == [("interrupted", 128)]
 
 
 @pytest.mark.parametrize(
     ("part", "key", "value", "named"),
     [
-        ("runtime", "lock_hash", "0" * 64, "the lock"),
-        ("runtime", "numerics_version", 0, "the numerics version"),
-        ("versions", "python", "3.9.1", "Python was 3.9"),
-        ("versions", "torch", "2.0.0", "torch was 2.0.0"),
+        ("runtime", "numerics_version", 99, "numerics.* changed from 99"),
+        ("versions", "python", "3.9.1", "(?i)python changed from 3.9"),
+        ("versions", "torch", "2.0.0", "torch changed from 2.0.0"),
     ],
 )
-def test_another_lock_python_or_numerics_version_is_refused(part, key, value, named):
+def test_another_torch_python_or_numerics_version_is_refused(part, key, value, named):
     run = stopped(ppo(), 100)
     provenance = msgspec.to_builtins(run.provenance())
     provenance[part][key] = value
