@@ -36,8 +36,9 @@ def test_a_killed_study_goes_on_to_its_figure_and_its_table():
     assert [row.state for row in zoo.list_runs(tags="paper")] == ["finished"] * 24
     assert all(zoo.reproduce(run).reproduced for run in killed)
     assert Path("curves.pdf").read_bytes().startswith(b"%PDF")
-    own = [f"optimism.OptimisticDQN optimism={value}" for value in (1, 10)]
-    methods = {f"{name} wind={wind}" for name in (*own, "DQN", "A2C") for wind in (0, 0.2)}
+    own = [f"optimism.OptimisticDQN wind={{}} optimism={value}" for value in (1, 10)]
+    names = (*own, "DQN wind={}", "A2C wind={}")
+    methods = {name.format(wind) for name in names for wind in (0, 0.2)}
     table = Path("scores.tex").read_text()
     assert "\\begin{tabular}" in table and all(method in table for method in methods)
     assert {group.method: len(group.runs) for group in zoo.plot().groups} == dict.fromkeys(
