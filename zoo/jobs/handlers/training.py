@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import logging
 import math
 import shutil
@@ -20,12 +19,11 @@ from zoo.agent import demonstrations, trail, versions
 from zoo.agent.gate import CheckedAgent, GateOptions, check_agent, check_versions
 from zoo.agent.identity import copies
 from zoo.agent.identity.compare import Identity, Today, identity_of
-from zoo.agent.identity.observer import Observer, observing
+from zoo.agent.identity.observer import Observer
 from zoo.agent.manifest import MANIFEST, Manifest, read_manifest
 from zoo.agent.progress import Progress
 from zoo.agent.provenance import Provenance, Runtime
-from zoo.agent.run_folder import RunFolder, RunIsHeld, new_run
-from zoo.engine.fast.startup import import_libraries
+from zoo.agent.run_folder import RunFolder, new_run
 from zoo.errors import BadInput
 from zoo.jobs.handlers import reuse, training_on
 from zoo.jobs.handlers.own_code import (
@@ -36,6 +34,7 @@ from zoo.jobs.handlers.own_code import (
     report_edits,
     with_files,
 )
+from zoo.jobs.handlers.preparing import held_when_free, observing_inputs, resolved_spec
 from zoo.jobs.handlers.resumable import check_resumable
 from zoo.jobs.messages import Advanced, Emit, Started
 from zoo.runtime.context import own_pins
@@ -45,9 +44,8 @@ from zoo.runtime.numerics import NUMERICS_VERSION
 from zoo.signals import signals_handled_by
 from zoo.spec.budgets import stages, with_larger_budget
 from zoo.spec.config import is_python_config
-from zoo.spec.masking import MASK, mask, masked_keys
 from zoo.spec.names import own_names
-from zoo.spec.resolve import TrainRequest, resolve, runnable_env
+from zoo.spec.resolve import TrainRequest
 from zoo.spec.run_spec import RunSpec
 from zoo.spec.workspace import Workspace
 
@@ -121,8 +119,8 @@ def train(job: TrainJob, emit: Emit) -> Trained:
     root, workspace = Path(job.folder), Workspace.find()
     logs = job.request.reporting.tensorboard_log
     inputs = [Path(path) for path in job.request.inputs or ()]
-    with _observing(root, logs) as observer, ExitStack() as stack:
-        spec = _resolved(job.request)
+    with observing_inputs(root, logs) as observer, ExitStack() as stack:
+        spec = resolved_spec(job.request)
         observer.include_modules(filter(is_python_config, [job.request.conf_file or ""]))
         parent = _checked_parent(spec, Path(spec.parent.path) if spec.parent else None, job)
         learner, now = stack.enter_context(_learner(spec, parent, job, observer, inputs))
@@ -147,7 +145,7 @@ def train(job: TrainJob, emit: Emit) -> Trained:
                 new_run(root, learner.spec, now, with_uuid=job.with_uuid, prepare=keep_inputs)
             )
         if earlier:
-            stack.enter_context(_held_when_free(run))
+            stack.enter_context(held_when_free(run))
             stored = run.spec()
             reporting = reuse.reporting_for(run, spec.reporting)
             kept = {"reporting": reporting, "config": stored.config, "env_asked": stored.env_asked}
@@ -174,7 +172,7 @@ def resume(job: ResumeJob, emit: Emit) -> Trained:
             return finished
         with (
             chosen_code(job.stored_code, run.provenance().runtime),
-            _observing(run.path.parents[1], spec.reporting.tensorboard_log) as observer,
+            observing_inputs(run.path.parents[1], spec.reporting.tensorboard_log) as observer,
         ):
             if budget != spec.n_timesteps:
                 last_state = training_on.last_state(run, budget)
@@ -192,7 +190,7 @@ def repeat(job: RepeatJob, emit: Emit) -> Repeated:
         check_versions(Path("The agent"), job.required_versions, None, job.gate)
     with chosen_code(job.stored_code, job.recorded_runtime):
         report_edits(Provenance(versions={}, runtime=job.recorded_runtime))
-        with _observing(Path(job.folder), None) as observer:
+        with observing_inputs(Path(job.folder), None) as observer:
             return _repeat(job, observer, emit)
 
 
@@ -342,48 +340,6 @@ def result_of(run: RunFolder, manifest: Manifest) -> Trained:
         identity=identity_of(manifest),
         stop_reason=run.status().reason,
     )
-
-
-@contextmanager
-def _observing(root: Path, tensorboard: str | None) -> Iterator[Observer]:
-    import_libraries()
-    from zoo.engine.fast.overrides import remember_libraries
-
-    remember_libraries()
-    outputs = [root, *map(Path, filter(None, [tensorboard]))]
-    with observing(Workspace.find(), outputs) as observer:
-        yield observer
-
-
-def _resolved(asked: TrainRequest) -> RunSpec:
-    from zoo.engine.envs.registry import register, with_implied_packages
-    from zoo.engine.fast.overrides import patched_library
-
-    request = with_implied_packages(asked)
-    spec, notices = resolve(request, register(runnable_env(request.env), request.gym_packages))
-    for notice in notices:
-        log.warning("%s", notice)
-    for key in masked_keys(msgspec.to_builtins(spec)):
-        raise BadInput(f"{key} holds {MASK} in place of a credential. Give its true value.")
-    for key in masked_keys(mask([spec.env_kwargs, spec.hyperparams])):
-        log.info("%s is taken for a credential: it is masked, and not part of the identity.", key)
-    if spec.engine == "auto" and (patch := patched_library()):
-        log.info("Your code replaces %s, so the run uses stock SB3.", patch)
-        return msgspec.structs.replace(spec, engine="sb3")
-    return spec
-
-
-@contextmanager
-def _held_when_free(run: RunFolder) -> Iterator[None]:
-    """Another command may be training it, or an orphaned worker may still be saving."""
-    with ExitStack() as stack:
-        for attempt in itertools.count():
-            with suppress(RunIsHeld):
-                stack.enter_context(run.held())
-                break
-            if not attempt:
-                log.warning("Waiting for the process that trains %s.", run.path)
-        yield
 
 
 @contextmanager
