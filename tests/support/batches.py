@@ -1,5 +1,6 @@
 """Tiny sweeps and studies, and ways to stop their workers at a known step."""
 
+import gc
 import json
 import os
 import signal
@@ -64,8 +65,12 @@ def workers_in_this_process():
         serve(stdin, lambda event: on_line(msgspec.json.encode(event)), stop=lambda: None)
         return Exit(0, False)
 
-    with mock.patch.object(launcher, "run_in_child", run_in_thread):
-        yield
+    gc.freeze()  # as a real worker does, or it would scan all of pytest's objects between jobs
+    try:
+        with mock.patch.object(launcher, "run_in_child", run_in_thread):
+            yield
+    finally:
+        gc.unfreeze()
 
 
 def tune(algo="ppo", env="Pendulum-v1", **options):

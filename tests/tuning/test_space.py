@@ -68,15 +68,19 @@ def test_each_space_gives_values_that_a_config_file_carries_unchanged(algo, env)
     assert ("replay_buffer_kwargs.n_sampled_goal" in sampled) == env.startswith("Fetch")
 
 
-def test_a_config_keeps_tuples_text_and_infinity_and_leaves_out_credentials(caplog):
+def test_a_config_keeps_tuples_text_and_infinity_and_masks_credentials(caplog):
     kwargs = {"size": (2, 3), "limit": float("inf")}
     wrapper = [{"gymnasium.wrappers.TimeLimit": {"name": "1e3"}}]
     _, study = study_of(env_kwargs=kwargs, env_wrapper=wrapper)
-    values = study.values | {"monitor_kwargs": {"token": "***"}, "clip_range": {"$object": "a.b"}}
+    values = study.values | {
+        "policy_kwargs": {"token": "hunter22"},
+        "clip_range": {"$object": "a.b"},
+    }
     write_config(Path("best.yml"), Record(id="", started=0, settings=study), values, "")
     read = resolve(TrainRequest(algo="ppo", env=study.env, seed=0, conf_file="best.yml"), None)[0]
     assert (read.env_kwargs, read.env_wrappers[0].kwargs) == (to_plain(kwargs), {"name": "1e3"})
-    assert "monitor_kwargs holds a credential" in caplog.text and "clip_range holds" in caplog.text
+    assert read.hyperparams["policy_kwargs"] == {"token": "***"}
+    assert "token holds a credential" in caplog.text and "clip_range holds" in caplog.text
 
 
 def test_a_user_overrides_pins_and_removes_keys():
