@@ -28,7 +28,10 @@ State = Literal["running", "finished", "interrupted", "failed"]
 METRICS = "metrics.jsonl"
 TRAIL = "trail.bin"
 
-_RUN_NAME = re.compile(r"(?P<env>.+)_(?P<number>\d+)(_[0-9a-f-]{36})?")
+RUN_NUMBER = re.compile(r"_(?P<number>\d+)(_[0-9a-f-]{36})?$")
+"""The end of a run folder's name, after its env."""
+
+_RUN_NAME = re.compile(f"(?P<env>.+){RUN_NUMBER.pattern}")
 
 
 class RunIsHeld(BadInput):

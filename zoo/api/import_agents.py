@@ -20,7 +20,7 @@ from zoo.registry.publishing import require_registry
 from zoo.spec.algorithms import ALGORITHMS, LEGACY_HER, algorithm, is_algorithm_folder
 from zoo.spec.env_ids import successor
 from zoo.spec.hyperparams import ZOO_KEYS
-from zoo.spec.options.declaration import Ref, option, required
+from zoo.spec.options.declaration import Ref, absolute, option, required
 from zoo.spec.options.keywords import takes
 from zoo.spec.options.loading import LoadOptions, RuntimeOptions
 from zoo.spec.plain import to_plain
@@ -118,7 +118,7 @@ def _check(hints: Hints) -> None:
 
 def _output_folder(workspace: Workspace, output: Ref | None, dvc: bool) -> Path:
     default = workspace.registry / "imported" if dvc else workspace.runs
-    folder = Path(output or default).expanduser().absolute()
+    folder = absolute(output or default)
     if dvc:
         require_registry(workspace)
         if workspace.root.resolve() not in folder.resolve().parents:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from zoo.agent.labels import read_labels
-from zoo.agent.run_folder import RunFolder, find_runs
+from zoo.agent.run_folder import RUN_NUMBER, RunFolder, find_runs
 from zoo.errors import BadInput
 from zoo.registry.entry import LATEST, RecordedScore
 from zoo.registry.index import Index
@@ -170,7 +169,7 @@ def _row(run: RunFolder) -> RunRow:
             else (status.state, status.reason)
         )
     except BadInput as error:
-        env = re.sub(r"_\d+(_[0-9a-f-]{36})?$", "", run.path.name)
+        env = RUN_NUMBER.sub("", run.path.name)
         reason = str(error).replace(f"{run.path}/", "")
         return RunRow(run.path, "unreadable", reason, run.path.parent.name, env)
     return RunRow(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,8 +23,6 @@ from zoo.spec.workspace import Workspace
 from zoo.tracking.mirror import Mirror
 from zoo.tracking.mlflow_runs import checked_run_id
 from zoo.tracking.tracker import Tracker
-
-log = logging.getLogger("zoo")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar, get_type_hints
+from typing import Any, Generic, TypeVar, get_type_hints
 
 import msgspec
 
@@ -33,10 +33,6 @@ class Call(Generic[Result]):
 
 Task = Generator[Call[Any], Any, Result]
 """Yields calls one after another. A yield returns the job's result, or raises its error."""
-
-
-class Runner(Protocol):
-    def result_of(self, task: Task[Result]) -> Result: ...
 
 
 class Cancelled(Exception):

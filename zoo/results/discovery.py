@@ -11,7 +11,7 @@ from typing import Any
 
 from zoo.agent.foreign.file_names import env_in_path
 from zoo.agent.manifest import MANIFEST
-from zoo.agent.run_folder import RunFolder
+from zoo.agent.run_folder import RUN_NUMBER, RunFolder
 from zoo.errors import BadInput
 from zoo.results.csv_files import (
     env_in_header,
@@ -91,7 +91,7 @@ def _describe(folder: Path, files: dict[str, Any]) -> list[LoggedRun]:
     config_file = next(folder.glob("*/config.yml"), None)
     if config_file is not None and _is_rl_zoos(config_file):
         above, name = folder.resolve().parts[-2:]
-        env = re.sub(r"_\d+(_[0-9a-f-]{36})?$", "", name)
+        env = RUN_NUMBER.sub("", name)
         run = LoggedRun(folder, str(folder), "RL Zoo", above, env, **files)
         return [with_rl_zoo_settings(run, config_file)]
     # SB3 starts a new event file whenever it opens a folder again, so those stay together.

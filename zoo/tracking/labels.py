@@ -13,6 +13,7 @@ import msgspec
 
 from zoo.agent.labels import Labels
 from zoo.agent.provenance import Provenance, Runtime
+from zoo.agent.run_folder import RUN_NUMBER
 from zoo.spec.evaluation import deciding_evaluation
 from zoo.spec.masking import mask
 from zoo.spec.run_spec import RunSpec
@@ -24,12 +25,11 @@ LABELS_TAG = "zoo.labels"
 
 _MAX_LABELS_IN_NAME = 80
 _TAG_PREFIX = "zoo.tag."
-_RUN_NUMBER = re.compile(r"_(\d+)(_[0-9a-f-]{36})?$")
 
 
 def run_name(spec: RunSpec, folder_name: str) -> str:
     """Such as `ppo-seed0-CartPole-v1 #3` for CartPole-v1_3: legends show only a name's start."""
-    number = _RUN_NUMBER.search(folder_name)
+    number = RUN_NUMBER.search(folder_name)
     return f"{spec.algo}-seed{spec.seed}-{spec.env}" + (f" #{number[1]}" if number else "")
 
 

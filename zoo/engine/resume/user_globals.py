@@ -30,12 +30,12 @@ class UserGlobals:
 
     def __init__(self) -> None:
         self._known = set(_modules())
-        self._at_start = _marks()
+        self._at_start = _marks(_values())
 
     def capture(self) -> Tree:
         """What has changed since the start. Of a module imported later, that is all but text."""
         values, late = _values(), set(_modules()) - self._known
-        marks = fingerprints.changed(self._at_start, _marks())
+        marks = fingerprints.changed(self._at_start, _marks(values))
         for key in list(marks):
             value = values.get(key)
             is_constant = key.partition(":")[0] in late and isinstance(value, str | os.PathLike)
@@ -57,7 +57,7 @@ class UserGlobals:
                 setattr(owners[owner], name, value)
 
     def not_restored(self, tree: Tree) -> list[str]:
-        lost = fingerprints.not_restored(self._at_start, tree["marks"], _marks())
+        lost = fingerprints.not_restored(self._at_start, tree["marks"], _marks(_values()))
         return [key.replace(":.", ".").replace(":", ".") for key in lost]
 
 
@@ -116,5 +116,5 @@ def _is_a_librarys(value: Any) -> bool:
     return isinstance(value, ModuleType) or value is gym.registry
 
 
-def _marks() -> Marks:
-    return {key: fingerprints.fingerprint(value) for key, value in _values().items()}
+def _marks(values: dict[str, Any]) -> Marks:
+    return {key: fingerprints.fingerprint(value) for key, value in values.items()}

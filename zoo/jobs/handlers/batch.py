@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import warnings
 from pathlib import Path
 from statistics import fmean
@@ -21,8 +20,6 @@ from zoo.spec.hyperparams import mapping, parsed
 from zoo.spec.own_algorithms import constructor_parameters, find_algorithm
 from zoo.spec.resolve import TrainRequest, entry_for, resolve, runnable_env
 from zoo.spec.run_spec import RunSpec
-
-log = logging.getLogger("zoo")
 
 
 class Described(msgspec.Struct, frozen=True):
